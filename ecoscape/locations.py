@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Sequence
 
+from ecoscape.arguments import Location, Locations
 from ecoscape.windows import IS_WINDOWS, openable, readable
 
 # One letter before it is a Windows drive.
@@ -18,13 +20,22 @@ def is_remote(location: str) -> bool:
     return _URL.search(location) is not None
 
 
-def absolute(location: str | os.PathLike[str]) -> str:
+def absolute(location: Location) -> str:
     """A URL as it is, or an absolute path in which `~` is the home folder."""
     text = os.fspath(location)
     if text.startswith("file://"):
         text = text.removeprefix("file://")
         text = re.sub("^/(?=[A-Za-z]:)", "", text) if IS_WINDOWS else text
     return text if is_remote(text) else readable(os.path.abspath(os.path.expanduser(text)))
+
+
+def flat(locations: Sequence[Locations]) -> list[Location]:
+    nested = ([one] if isinstance(one, str | os.PathLike) else one for one in locations)
+    return [location for group in nested for location in group]
+
+
+def absolute_paths(locations: Locations) -> list[str]:
+    return [absolute(one) for one in flat([locations])]
 
 
 def without_queries(message: str) -> str:

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from ecoscape import docstrings
 from ecoscape.app import check_wording, kind_names, naming_wording, own_sounds_wording, wording
+from ecoscape.app.finishing import finish, raise_errors
 from ecoscape.app.notebook import summarised
 from ecoscape.arguments import Clusters, Location, Locations, Names, When
 from ecoscape.docstrings import documented
-from ecoscape.errors import EcoscapeError, Incomplete, UsageError
+from ecoscape.errors import UsageError
 from ecoscape.execution.runner import Runner
-from ecoscape.locations import absolute
+from ecoscape.locations import absolute_paths, flat
 from ecoscape.pipeline import indexing
 from ecoscape.pipeline.catalog import corrections
 from ecoscape.pipeline.catalog.renaming import Pairs, asked_renames, rename_sites
@@ -24,7 +24,6 @@ from ecoscape.pipeline.checks.microphones import exclude_doubtful_days
 from ecoscape.pipeline.measure import recipe
 from ecoscape.pipeline.reconcile import (
     catch_up,
-    mend_cube,
     ready_to_read,
     reconcile_cube,
     refresh_cube,
@@ -45,7 +44,6 @@ from ecoscape.results.outputs import (
 from ecoscape.results.runs import (
     ChangeResult,
     ImportResult,
-    Indexed,
     IndexResult,
     RunResult,
     TuningResult,
@@ -53,14 +51,11 @@ from ecoscape.results.runs import (
 from ecoscape.results.sounds import SoundsResult
 from ecoscape.results.status import ScanResult, Status
 from ecoscape.store import inputs
-from ecoscape.store.damage import DamagedChunk
 from ecoscape.store.folder import Folder
 from ecoscape.store.ledger import DAYS
 from ecoscape.store.lock import Busy, clear_marker
 from ecoscape.store.own_files import refuse_own_file
-from ecoscape.store.runs import record_run
-from ecoscape.store.settings import IMPORTED, Settings, find_settings, read_settings, refuse_foreign
-from ecoscape.store.upkeep.opening import enter_events
+from ecoscape.store.settings import IMPORTED, Settings, read_settings
 from ecoscape.tables.destinations import destination, inside
 from ecoscape.tables.writing import SUFFIXES, write_table
 
@@ -75,9 +70,6 @@ if TYPE_CHECKING:
     from ecoscape.pipeline.naming.minutes import Minutes
     from ecoscape.study_events import StudyEvents
     from ecoscape.summaries.view import StudyView
-
-Result = TypeVar("Result", bound=RunResult)
-Checked = TypeVar("Checked", bound=RunResult | ScanResult)
 
 _of_a_kind = documented(
     selection=docstrings.SELECTION,
@@ -194,7 +186,8 @@ class Study:
         >>> result["new_minutes"], result["minutes"]["labelled"]
         (144, 144)
         """
-        with self._indexing(**_arguments(locals())) as (work, done):
+        options = _arguments(locals())
+        with indexing.indexed(self.folder, self._runner, **options) as (work, done):
             fitted = {}
             if work.settings.model is None and DAYS.read(self.folder)["ok"].any():
                 from ecoscape.pipeline.clustering import use_model
@@ -202,7 +195,7 @@ class Study:
 
                 use_model(work, fit(work))
                 fitted["fitted"] = True
-            return self._finish("run", work, {**done, **fitted}, wording.indexed, report=True)
+            return finish("run", work, {**done, **fitted}, wording.indexed, report=True)
 
     @documented(audio=docstrings.AUDIO, recipe=docstrings.RECIPE)
     def index(
@@ -236,8 +229,9 @@ class Study:
         >>> result["profile"], result["new_minutes"]
         ('2023', 144)
         """
-        with self._indexing(**_arguments(locals())) as (work, done):
-            return self._finish("index", work, done, wording.indexed)
+        options = _arguments(locals())
+        with indexing.indexed(self.folder, self._runner, **options) as (work, done):
+            return finish("index", work, done, wording.indexed)
 
     @documented(audio=docstrings.AUDIO)
     def scan(
@@ -267,8 +261,8 @@ class Study:
 
         given = indexing.read_sites_file(sites)
         with self._runner as runner:
-            result = survey(indexing.find(_flat(audio), [], site, pattern), given, runner)
-        return _raise_errors(summarised(result, wording.scan))
+            result = survey(indexing.find(flat(audio), [], site, pattern), given, runner)
+        return raise_errors(summarised(result, wording.scan))
 
     def import_(
         self,
@@ -307,14 +301,14 @@ class Study:
         """
         from ecoscape.pipeline.importing import import_tables
 
-        profile = _profile_name(profile)
+        profile = recipe.profile_setting(profile)
         given = indexing.read_sites_file(sites)
         names = [n.strip() for n in indices.split(",")] if isinstance(indices, str) else indices
         with self._working(Settings(IMPORTED, [])) as work:
             done = import_tables(
-                work, _flat(tables), given, site=site, profile=profile, indices=names
+                work, flat(tables), given, site=site, profile=profile, indices=names
             )
-            return self._finish("import", work, done, wording.imported)
+            return finish("import", work, done, wording.imported)
 
     def demo(self, *, days: int = 28) -> IndexResult:
         """Synthesise a small archive in the study's folder `synthesised-audio`, and run on it.
@@ -356,26 +350,10 @@ class Study:
         >>> study.update()["new_minutes"]
         0
         """
-        from ecoscape.pipeline.classifying.updating import classify_new
-        from ecoscape.pipeline.events.detection import detect_new
+        from ecoscape.pipeline.updating import update
 
         with self._working() as work:
-            try:
-                scopes, errors = indexing.remembered_scopes(work)
-                done = indexing.index(work, scopes, {}, arriving_seconds=indexing.ARRIVING_SECONDS)
-                done["errors"] += errors
-                events = detect_new(self.folder, work.runner)
-                species = classify_new(work, done["errors"])
-            except EcoscapeError as error:
-                record_run(self.folder, "update", {"errors": [str(error)]})
-                raise
-            return self._finish(
-                "update",
-                work,
-                {**done, "events": events, "species": species},
-                wording.indexed,
-                report=True,
-            )
+            return finish("update", work, update(work), wording.indexed, report=True)
 
     # Models
 
@@ -425,33 +403,13 @@ class Study:
         >>> study.cluster(undo=True)["model"]["number"]
         1
         """
-        from ecoscape.pipeline.clustering import undo_model, use_model
-        from ecoscape.pipeline.models import fitting
+        options = _arguments(locals())
+        from ecoscape.pipeline.clustering import ModelChoice, change_model
 
-        fit_options = drop_correlated or any(v is not None for v in (k1, seed, indices))
-        ways = [fit_options or (k2 is not None and not recut), recut, undo, model is not None]
-        if sum(ways) > 1 or (recut and k2 is None):
-            raise UsageError("Give one of: the options of a fit; recut with k2; undo; a model.")
+        choice = ModelChoice(**options)
         with self._working() as work:
-            catch_up(work)
-            if undo:
-                undo_model(work)
-            elif recut and k2 is not None:
-                use_model(work, fitting.cut_again(work, k2))
-            elif model is not None:
-                use_model(work, fitting.stored_or_borrowed(work, model))
-            else:
-                number = fitting.fit(
-                    work,
-                    k1=k1,
-                    k2=k2,
-                    seed=seed or 0,
-                    indices=indices,
-                    drop_correlated=drop_correlated,
-                )
-                use_model(work, number)
-            done = {"fitted": not undo and model is None}
-            return self._finish("cluster", work, done, wording.clustered)
+            change_model(work, choice)
+            return finish("cluster", work, {"fitted": choice.makes_model}, wording.clustered)
 
     @_mends_cube
     def tune(
@@ -652,7 +610,7 @@ class Study:
             secure_segments(work, decode=False)
             rename_sites(work, pairs)
             done = reconcile_cube(work, decode=False)
-            return self._finish("rename", work, done, wording.changed)
+            return finish("rename", work, done, wording.changed)
 
     def retire(self, source: Location) -> None:
         """Stop `update` from expecting a folder of audio. Its minutes stay in the study.
@@ -685,7 +643,7 @@ class Study:
         True
         """
         with self._working() as work:
-            return self._finish("refresh", work, refresh_cube(work), wording.changed)
+            return finish("refresh", work, refresh_cube(work), wording.changed)
 
     def check(self, *, repair: bool = False) -> CheckResult:
         """Verify every stored file by its checksum.
@@ -1028,32 +986,13 @@ class Study:
         >>> [warning["code"] for warning in result["warnings"]]
         ['few_sites']
         """
+        options = _arguments(locals())
+        from ecoscape.app.comparing.command import compare
         from ecoscape.app.comparing.wording import comparison
-        from ecoscape.app.comparing.writing import PAGE, write_comparison
-        from ecoscape.app.report.writing import report_view
-        from ecoscape.pipeline.comparing.command import Question, analyse, view_of_unmeasured_sites
-        from ecoscape.store.privacy import shows_coordinates
-        from ecoscape.summaries.selection import select
+        from ecoscape.app.comparing.writing import PAGE
 
         refuse_own_file(self.folder, destination(inside(out, PAGE)))
-        folder = self._current()
-        question = Question(
-            group,
-            within,
-            by,
-            clusters,
-            source,
-            as_groups,
-            all_minutes,
-            distance,
-            permutations,
-            seed,
-        )
-        view = view_of_unmeasured_sites(folder, question) if without is None else None
-        selection = select(view or report_view(folder), site, start, end, hours, without)
-        analysis = analyse(folder, selection, question)
-        shown = shows_coordinates(folder) if coordinates is None else coordinates
-        return summarised(write_comparison(analysis, selection, out, shown), comparison)
+        return summarised(compare(self._current(), **options), comparison)
 
     @documented(selection=docstrings.SELECTION)
     @_mends_cube
@@ -1309,7 +1248,7 @@ class Study:
         from ecoscape.app.explorer.component import Explorer, prepare_notebook
         from ecoscape.app.explorer.study_cache import StudyCache
 
-        cache = StudyCache(folder, _audio_folders(audio), remote_audio)
+        cache = StudyCache(folder, absolute_paths(audio), remote_audio)
         prepare_notebook()
         return Explorer(cache)
 
@@ -1486,8 +1425,8 @@ class Study:
         >>> study.edit_names(cluster=1, category="insects")["named_clusters"]
         1
         """
-        from ecoscape.pipeline.naming.cluster_table import classless_sounds, cluster_table
-        from ecoscape.pipeline.naming.names import FIELDS, is_named
+        from ecoscape.pipeline.naming.cluster_table import names_result
+        from ecoscape.pipeline.naming.names import FIELDS
 
         texts = dict(zip(FIELDS, (name, category, second_category, colour, notes), strict=True))
         if cluster is None and any(text is not None for text in texts.values()):
@@ -1503,20 +1442,9 @@ class Study:
             steps["table"] = self.propose_names(propose, column=column, classes=classes)
         if accept:
             steps["accepted"] = self.accept_proposals()
-        minutes, view = self._minutes(), self._view()
-        frame = cluster_table(minutes, view)
-        if accept:
-            steps["classless_sounds"] = classless_sounds(minutes, view, frame["category"])
-        named = is_named(frame)
-        rows = frame.rename(columns={"category": "class", "second_category": "second_class"})
-        result = NamesResult(
-            study=str(self.folder),
-            changed=bool(cluster or read or accept),
-            named_clusters=int(named.sum()),
-            named_share=float(frame["share"][named].sum()),
-            clusters=json.loads(rows.reset_index().to_json(orient="records")),
-        )
-        return summarised(cast(NamesResult, result | steps), naming_wording.names)
+        changed = bool(cluster or read or accept)
+        result = names_result(self._minutes(), self._view(), steps, changed)
+        return summarised(result, naming_wording.names)
 
     @documented(selection=docstrings.SELECTION, moved_audio=docstrings.MOVED_AUDIO)
     @_mends_cube
@@ -1669,37 +1597,13 @@ class Study:
         from ecoscape.pipeline.own_sounds.command import teach
 
         with self._working() as work:
-            result = teach(work, audio=_audio_folders(audio), **options)
+            result = teach(work, audio=absolute_paths(audio), **options)
         return summarised(result, own_sounds_wording.sounds)
 
     # What the methods share
 
     def _working(self, new: Settings | None = None) -> AbstractContextManager[Work]:
         return working(self.folder, self._runner, new)
-
-    @contextmanager
-    def _indexing(
-        self,
-        audio: Sequence[Locations],
-        *,
-        sites: Location | None,
-        site: str | None,
-        pattern: str | None,
-        profile: str | int | None,
-        channel: int | str | None,
-        lead_in: float | None,
-        sounds: bool | None,
-        add_sets: str | Sequence[str],
-        recompute: bool,
-    ) -> Iterator[tuple[Work, Indexed]]:
-        profile, chosen = _profile_name(profile), recipe.channel_setting(channel)
-        lead_in, added = recipe.lead_in_setting(lead_in), recipe.sets_to_add(add_sets, sounds)
-        refuse_foreign(self.folder)
-        given, known = indexing.read_sites_file(sites), find_settings(self.folder)
-        scopes = indexing.find(_flat(audio), known.sources if known else [], site, pattern)
-        with self._working(recipe.audio_settings(profile, chosen, lead_in, sounds)) as work:
-            recipe.adopt_recipe(work, profile, chosen, added, recompute, lead_in, sounds)
-            yield work, indexing.index(work, scopes, given, recompute=recompute)
 
     def _add_span(
         self, table: str, site: str, start: When, end: When, value: object
@@ -1722,38 +1626,6 @@ class Study:
             )
             return summarised(result, wording.changed)
 
-    def _finish(
-        self,
-        command: str,
-        work: Work,
-        done: Mapping[str, object],
-        describe: Callable[[Result], list[str]],
-        report: bool = False,
-    ) -> Result:
-        """Add the study's status to what a run did, record it, and fail if nothing was usable."""
-        status = build_status(self.folder, work.settings)
-        result = cast(Result, {"errors": [], **status, **done})
-        found = status["minutes"]["with_values"] + (0 if report else status["minutes"]["silent"])
-        if command in ("run", "index", "import") and not found:
-            result["errors"].append("Nothing usable was found, for the reasons listed.")
-        elif report:
-            from ecoscape.app.run_report import report_of_run
-            from ecoscape.pipeline.naming.names import faulty_rows
-
-            self._runner.close()
-            enter_events(self.folder)  # Their list tells whether the stored report is outdated.
-            reporting = self.folder, status, result["errors"], self._runner.progress
-            try:
-                result = cast(Result, {**result, **report_of_run(*reporting)})
-            except DamagedChunk:
-                mend_cube(work)
-                result = cast(Result, {**result, **report_of_run(*reporting)})
-            if notes := [f"The report leaves out a name. {r}" for r in faulty_rows(self.folder)]:
-                earlier = cast("RunResult", result).get("notes", [])
-                result = cast(Result, {**result, "notes": [*earlier, *notes]})
-        record_run(self.folder, command, result)
-        return _raise_errors(summarised(result, describe))
-
     def _current(self) -> Folder:
         return ready_to_read(self.folder, self._runner)
 
@@ -1769,7 +1641,7 @@ class Study:
     def _minutes(self, audio: Locations = ()) -> Minutes:
         from ecoscape.pipeline.naming.minutes import Minutes
 
-        return Minutes(self._current(), _audio_folders(audio))
+        return Minutes(self._current(), absolute_paths(audio))
 
 
 def _arguments(local_names: dict[str, Any], leave_out: Sequence[str] = ()) -> dict[str, Any]:
@@ -1781,24 +1653,3 @@ def _also_written(rows: pd.DataFrame, to: Location | None) -> pd.DataFrame:
     if to is not None:
         write_table(rows, to)
     return rows
-
-
-def _profile_name(profile: str | int | None) -> str | None:
-    name = None if profile is None else str(profile).lower()
-    recipe.check_profile(name)
-    return name
-
-
-def _flat(locations: Sequence[Locations]) -> list[Location]:
-    nested = ([one] if isinstance(one, str | os.PathLike) else one for one in locations)
-    return [location for group in nested for location in group]
-
-
-def _audio_folders(audio: Locations) -> list[str]:
-    return [absolute(one) for one in _flat([audio])]
-
-
-def _raise_errors(result: Checked) -> Checked:
-    if result["errors"]:
-        raise Incomplete("\n".join(result["errors"]), result)
-    return result

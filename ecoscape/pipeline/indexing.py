@@ -1,12 +1,15 @@
 """Audio into the cube."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import pandas as pd
 
-from ecoscape.arguments import Location
+from ecoscape.arguments import Location, Locations
 from ecoscape.errors import EcoscapeError, UsageError
+from ecoscape.execution.runner import Runner
+from ecoscape.locations import flat
 from ecoscape.pipeline.catalog.positions import jumps, refuse_sites_that_moved, way_to_split
 from ecoscape.pipeline.catalog.renamed_folders import follow_folders
 from ecoscape.pipeline.catalog.renaming import sites_file_carried
@@ -15,16 +18,16 @@ from ecoscape.pipeline.catalog.rules import read_tables
 from ecoscape.pipeline.catalog.scanning import scan
 from ecoscape.pipeline.catalog.site_and_start import place, refuse_overlapping_sites
 from ecoscape.pipeline.catalog.sources import Scope, is_there, list_scopes, online
+from ecoscape.pipeline.measure import recipe
 from ecoscape.pipeline.measure.maad_sets import on_unfit_rates
-from ecoscape.pipeline.measure.recipe import check_new_channel
 from ecoscape.pipeline.measure.sounds_set import SOUNDS_SET, can_score, has_other_model, sounds_set
 from ecoscape.pipeline.reconcile import reconcile_cube, secure_segments
-from ecoscape.pipeline.work import Work
+from ecoscape.pipeline.work import Work, working
 from ecoscape.recordings import sites_file
 from ecoscape.recordings.finding import locate
 from ecoscape.results.runs import Indexed
-from ecoscape.shell import quoted
 from ecoscape.store import inputs, models
+from ecoscape.store.folder import Folder
 from ecoscape.store.ledger import PIECES, RECORDINGS, TABLE, usable
 from ecoscape.store.segments import (
     forget_layer,
@@ -32,13 +35,38 @@ from ecoscape.store.segments import (
     keep_until_measured_again,
     read_pieces,
 )
-from ecoscape.store.settings import Source, find_settings
+from ecoscape.store.settings import Source, find_settings, refuse_foreign
 from ecoscape.store.upkeep.renames import store_renames
 from ecoscape.tables.reading import read_table
 from ecoscape.tables.table import Table
 from ecoscape.words import counted
 
-ARRIVING_SECONDS = 300
+
+@contextmanager
+def indexed(
+    folder: Folder,
+    runner: Runner,
+    audio: Sequence[Locations],
+    *,
+    sites: Location | None,
+    site: str | None,
+    pattern: str | None,
+    profile: str | int | None,
+    channel: int | str | None,
+    lead_in: float | None,
+    sounds: bool | None,
+    add_sets: str | Sequence[str],
+    recompute: bool,
+) -> Iterator[tuple[Work, Indexed]]:
+    """Do what `Study.index` is asked, and keep the study locked for the caller's next steps."""
+    profile, chosen = recipe.profile_setting(profile), recipe.channel_setting(channel)
+    lead_in, added = recipe.lead_in_setting(lead_in), recipe.sets_to_add(add_sets, sounds)
+    refuse_foreign(folder)
+    given, known = read_sites_file(sites), find_settings(folder)
+    scopes = find(flat(audio), known.sources if known else [], site, pattern)
+    with working(folder, runner, recipe.audio_settings(profile, chosen, lead_in, sounds)) as work:
+        recipe.adopt_recipe(work, profile, chosen, added, recompute, lead_in, sounds)
+        yield work, index(work, scopes, given, recompute=recompute)
 
 
 def read_sites_file(path: Location | None) -> dict[str, Table]:
@@ -93,7 +121,7 @@ def index(
     if found.new_files or found.sources != settings.sources:
         refuse_overlapping_sites(recordings, found.sources)
         _check_positions(work, usable(recordings), ledger, found.sources, rules.located, given)
-    check_new_channel(work, recordings, rules)
+    recipe.check_new_channel(work, recordings, rules)
     forgotten = list(reread.to_measure_again)
     forgotten += _to_recompute(work, recordings) if recompute else []
     rescore = recompute and _can_change_sounds_model(work, recordings, forgotten)
@@ -199,19 +227,3 @@ def _can_change_sounds_model(work: Work, recordings: pd.DataFrame, measured: lis
         raise EcoscapeError(f"{reason} Bring it back, `ecoscape drop` them, or use a new study.")
     work.runner.progress.say(f"{reason} So the study keeps the model that it has.")
     return False
-
-
-def remembered_scopes(work: Work) -> tuple[list[Scope], list[str]]:
-    """The listings of the study's sources, and an error for each that is not mounted."""
-    sources, used = work.settings.sources, set(RECORDINGS.read(work.folder)["source"].unique())
-    there = {source.root: is_there(source.root) for source in sources if not source.retired}
-    scopes = list_scopes([root for root in there if there[root]], sources, None, None)
-    absent = [root for root in there if not there[root]]
-    # An empty mount point looks like an archive that has lost all its files.
-    absent += [scope.base for scope in scopes if scope.base in used and not scope.found]
-    errors = [
-        f"{root} is not there, or holds no audio, as if it were not mounted. If it has gone for "
-        f"good, this keeps its minutes: ecoscape retire {quoted(work.folder)} {quoted(root)}"
-        for root in absent
-    ]
-    return scopes, errors

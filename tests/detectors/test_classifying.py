@@ -252,7 +252,7 @@ def test_a_stopped_draw_leaves_the_earlier_chances_and_can_be_given_up(study, ho
 
 def test_updates_keep_to_the_selection_and_do_not_pile_up_files(home, tmp_path, monkeypatch):
     monkeypatch.setattr(stored, "_MOST_SMALL_PARTS", 1)
-    monkeypatch.setattr(Study, "_finish", lambda self, name, work, done, *_, **__: done)
+    monkeypatch.setattr("ecoscape.study.finish", lambda name, work, done, *_, **__: done)
     audio, weights = tmp_path / "audio" / "heath", tmp_path / "weights"
     weights.mkdir()
     shutil.copy(home / "tones.txt", weights)

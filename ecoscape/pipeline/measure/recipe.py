@@ -19,9 +19,11 @@ from ecoscape.store.settings import IMPORTED, Settings, find_settings, has_only_
 LONGEST_LEAD_IN_SECONDS = 30
 
 
-def check_profile(profile: str | None) -> None:
-    if profile is not None and profile not in PROFILES:
-        raise UsageError(f"There is no profile {profile!r}. Choose from {', '.join(PROFILES)}.")
+def profile_setting(profile: str | int | None) -> str | None:
+    name = None if profile is None else str(profile).lower()
+    if name is not None and name not in PROFILES:
+        raise UsageError(f"There is no profile {name!r}. Choose from {', '.join(PROFILES)}.")
+    return name
 
 
 def channel_setting(channel: int | str | None) -> str | None:

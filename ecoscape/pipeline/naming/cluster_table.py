@@ -1,12 +1,15 @@
 """The list of clusters that `names` gives, and the sounds that are no cluster's class."""
 
+import json
+from typing import cast
+
 import pandas as pd
 
 from ecoscape.pipeline.naming import names as naming
 from ecoscape.pipeline.naming.heard import read_heard, split_answers, tally
 from ecoscape.pipeline.naming.minutes import Minutes
 from ecoscape.pipeline.naming.proposals import label_shares
-from ecoscape.results.outputs import ClasslessSound
+from ecoscape.results.outputs import ClasslessSound, NamesResult
 from ecoscape.store.names import TABLE_LABELS
 from ecoscape.summaries.highlights.cluster_classes import CONSISTENCIES, sound_proposals
 from ecoscape.summaries.highlights.descriptions import cluster_descriptions
@@ -30,7 +33,28 @@ def cluster_table(minutes: Minutes, view: StudyView) -> pd.DataFrame:
     return frame.astype({"listened": int, "heard": "str"})
 
 
-def classless_sounds(minutes: Minutes, view: StudyView, classes: pd.Series) -> list[ClasslessSound]:
+def names_result(
+    minutes: Minutes, view: StudyView, steps: dict[str, object], changed: bool
+) -> NamesResult:
+    """The clusters after `Study.edit_names`, with what each of its `steps` did."""
+    frame = cluster_table(minutes, view)
+    named = naming.is_named(frame)
+    rows = frame.rename(columns={"category": "class", "second_category": "second_class"})
+    result = NamesResult(
+        study=str(minutes.folder),
+        changed=changed,
+        named_clusters=int(named.sum()),
+        named_share=float(frame["share"][named].sum()),
+        clusters=json.loads(rows.reset_index().to_json(orient="records")),
+    )
+    if "accepted" in steps:
+        steps = steps | {"classless_sounds": _classless_sounds(minutes, view, frame["category"])}
+    return cast(NamesResult, result | steps)
+
+
+def _classless_sounds(
+    minutes: Minutes, view: StudyView, classes: pd.Series
+) -> list[ClasslessSound]:
     """Sounds that people labelled or the model found, which figures by class would never show."""
     heard = read_heard(minutes)["heard"]
     found = {f.sound.name: f.total.share for f in findings(view) if f.verdict is Verdict.FOUND}
