@@ -55,7 +55,6 @@ def power_spectra(samples: np.ndarray, frame: int, hop: int, rows: slice) -> np.
 class MelBank:
     """Triangular filters, each kept as its first bin and the weights from there on."""
 
-    centres_hz: np.ndarray
     first_bins: np.ndarray
     widths: np.ndarray
     weights: np.ndarray
@@ -80,7 +79,7 @@ def mel_bank(frame: int, bands: int, low_hz: float, high_hz: float) -> MelBank:
     weights = np.zeros((bands, widths.max()), np.float32)
     for band, (first, width) in enumerate(zip(first_bins, widths, strict=True)):
         weights[band, :width] = dense[band, first : first + width]
-    return MelBank(edges[1:-1], first_bins.astype(np.uint64), widths.astype(np.uint64), weights)
+    return MelBank(first_bins.astype(np.uint64), widths.astype(np.uint64), weights)
 
 
 @cache

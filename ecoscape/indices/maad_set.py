@@ -17,7 +17,6 @@ from ecoscape.indices.maad_bands import OCCUPIED_DB, SHORT_NAMES, Band, Bands
 from ecoscape.indices.samples import checked_rate, frozen, one_channel, survey
 from ecoscape.indices.series import concentration
 
-MAAD_NAMES = tuple(f"maad_{name}" for name in SHORT_NAMES)
 # Constant lengths let the compiler vectorise the loops whole. The bin at half the rate is unused.
 _FRAME, _HOP, _BINS = 1024, 512, 512
 # Sums in single precision stay accurate over this many frames.

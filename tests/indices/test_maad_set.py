@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.indices.maad_bands import Bands
-from ecoscape.indices.maad_set import MAAD_NAMES, maad_indices
+from ecoscape.indices.maad_set import maad_indices
+
+MAAD_NAMES = ("maad_ADI", "maad_AEI", "maad_BI", "maad_NDSI", "maad_H", "maad_ACI")
 
 RATES = (8000, 16_000, 20_000, 22_050, 32_000, 44_100, 48_000, 96_000, 384_000)
 
