@@ -14,6 +14,7 @@ from ecoscape.summaries.highlights.findings import (
     beyond_false_alarms,
     covered_hours,
     findings,
+    found_sounds,
     least_share,
     light_of,
     precision_here,
@@ -46,7 +47,7 @@ def what_is_heard(view: StudyView, study: str = "STUDY") -> Heard:
         )
     tallies, found = tally(view), findings(view)
     sounds = [_sound(tallies, finding) for finding in found]
-    stated = [finding.sound for finding in found if finding.verdict is Verdict.FOUND]
+    stated = [finding.sound for finding in found_sounds(view)]
     return Heard(
         model_labelled=True,
         sentences=[sound["text"] for sound in sounds if sound["text"]],

@@ -8,7 +8,7 @@ from ecoscape.app.report.story import Story
 from ecoscape.plots.axes import full_label
 from ecoscape.plots.change.trend import change_text
 from ecoscape.summaries.change.chorus import Outcome
-from ecoscape.summaries.highlights.findings import Verdict, findings
+from ecoscape.summaries.highlights.findings import found_sounds
 from ecoscape.words import counted, listed
 
 _MOST_NAMED = 4
@@ -17,7 +17,7 @@ _FEWEST_CHORUS_DAYS = 7
 
 
 def change_chapter(story: Story) -> Chapter:
-    heard = [one.sound.name for one in findings(story.view) if one.verdict is Verdict.FOUND]
+    heard = [one.sound.name for one in found_sounds(story.view)]
     parts = [*_trend(story, heard), *_dawn_chorus(story, heard)]
     return Chapter("Change through time", parts)
 

@@ -13,10 +13,9 @@ from ecoscape.app.report.positions import PositionHider
 from ecoscape.summaries.colours import sound_colours
 from ecoscape.summaries.highlights.findings import (
     Finding,
-    Verdict,
     covered_hours,
     covered_months,
-    findings,
+    found_sounds,
     is_tested,
 )
 from ecoscape.summaries.highlights.tallies import Counts, Tallies, tally
@@ -34,7 +33,7 @@ def first_page(view: StudyView, hider: PositionHider | None = None) -> Chapter:
     if not view.sounds:
         return Chapter(TITLE, list(map(Prose, heard["notes"])))
     tallies, colours = tally(view), sound_colours(view.sounds)
-    stated = [finding for finding in findings(view) if finding.verdict is Verdict.FOUND]
+    stated = found_sounds(view)
     rows = [
         _row(tallies, finding, text, colours[finding.sound.name])
         for finding, text in zip(stated, heard["sentences"], strict=True)

@@ -93,13 +93,7 @@ def _figure(
     story: Story, kind: str, summaries: dict[str, xr.Dataset], sites: Sequence[str]
 ) -> Figure | None:
     panels = {s: as_json(plot_summary(kind, summaries[s])) for s in sites if s in summaries}
-    if not panels:
-        return None
-    story.drawn.add(kind)
-    caption, count = _CAPTIONS[kind], len(story.all.recording)
-    caption += f" Shown for {len(panels)} of {count} sites." if len(panels) < count else ""
-    commands = {site: story.command(kind, site=site) for site in panels}
-    return Figure(panels, caption, commands, by_site=True)
+    return story.site_panels(kind, _CAPTIONS[kind], panels)
 
 
 def _has_model_for(story: Story, *sounds: str) -> bool:

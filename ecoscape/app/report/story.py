@@ -22,7 +22,7 @@ from ecoscape.plots.axes import Timeline
 from ecoscape.plots.saving import as_json
 from ecoscape.summaries.false_colour import fullest_day
 from ecoscape.summaries.highlights.cluster_classes import UNKNOWN, consistency
-from ecoscape.summaries.highlights.findings import Verdict, findings
+from ecoscape.summaries.highlights.findings import found_sounds
 from ecoscape.summaries.selection import Selection, select, spread
 from ecoscape.summaries.shares import months_of
 from ecoscape.summaries.view import StudyView
@@ -113,6 +113,12 @@ class Story:
             shared = {"further": further} if further else {}
             document = as_json(plot_summary(kind, first, **drawing, **shared))
             panels |= {str(one["site"].item()): document for one in (first, *further)}
+        return self.site_panels(kind, caption, panels, **options)
+
+    def site_panels(
+        self, kind: str, caption: str, panels: dict[str, str], **options: Any
+    ) -> Figure | None:
+        """One figure from the documents that were drawn for these sites."""
         if not panels:
             return None
         self.drawn.add(kind)
@@ -358,7 +364,7 @@ class Story:
         """By sounds if both were clearly heard, and otherwise by the clusters' classes."""
         assert self.view.clusters is not None
         pair = {"insects", "rain"}
-        heard = {one.sound.name for one in findings(self.view) if one.verdict is Verdict.FOUND}
+        heard = {one.sound.name for one in found_sounds(self.view)}
         caption = (
             "The dotted bounds take days to be independent and are crossed too easily; "
             "the test does not. "

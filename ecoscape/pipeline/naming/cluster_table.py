@@ -13,7 +13,7 @@ from ecoscape.results.outputs import ClasslessSound, NamesResult
 from ecoscape.store.names import TABLE_LABELS
 from ecoscape.summaries.highlights.cluster_classes import CONSISTENCIES, sound_proposals
 from ecoscape.summaries.highlights.descriptions import cluster_descriptions
-from ecoscape.summaries.highlights.findings import Verdict, findings
+from ecoscape.summaries.highlights.findings import found_sounds
 from ecoscape.summaries.view import StudyView
 
 
@@ -57,7 +57,7 @@ def _classless_sounds(
 ) -> list[ClasslessSound]:
     """Sounds that people labelled or the model found, which figures by class would never show."""
     heard = read_heard(minutes)["heard"]
-    found = {f.sound.name: f.total.share for f in findings(view) if f.verdict is Verdict.FOUND}
+    found = {one.sound.name: one.total.share for one in found_sounds(view)}
     sources = {
         "table": TABLE_LABELS.read(minutes.folder).set_index("label")["share"],
         "answers": label_shares(split_answers(heard), len(heard)),

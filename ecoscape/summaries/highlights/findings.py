@@ -140,6 +140,11 @@ def findings(view: StudyView) -> list[Finding]:
     return sorted(found, key=lambda one: -float(one.total.share) * (one.verdict is Verdict.FOUND))
 
 
+def found_sounds(view: StudyView) -> list[Finding]:
+    """The findings that may be stated, commonest first."""
+    return [one for one in findings(view) if one.verdict is Verdict.FOUND]
+
+
 def _examine(view: StudyView, row: int, sound: Sound) -> Finding:
     tallies = tally(view)
     total = tallies.by_day[row].sum()
