@@ -59,25 +59,13 @@ def cluster_cards(selection: Selection, pictures: pd.DataFrame | None = None) ->
     species = view.clusters["species"].to_series() if view.clusters and has_species else {}
     cards = []
     for row, (number, cluster) in enumerate(sizes.to_dataframe().iterrows()):
-        is_named = cluster["name"] or cluster["class"] != UNNAMED
-        card: dict[str, Any] = {
-            "number": number,
-            "name": cluster["name"],
-            "category": cluster["class"]
-            + (f", with {cluster['second_class']}" if cluster["second_class"] else ""),
-            "proposal": "" if is_named else cluster["proposal"] or proposals.get(number, ""),
-            "notes": view.clusters["notes"].sel(cluster=number).item() if view.clusters else "",
-            "description": descriptions[number] if cluster["minutes"] else "",
-            "species": species.get(number, ""),
-            "colour": cluster["colour"],
-            "share": share_text(cluster["share"]),
-            "minutes": counted(cluster["minutes"], "minute"),
-            "medoid": "",
-        }
-        # The filter looks here, and not at the card's dates and figures.
-        texts = (card["proposal"].partition(" (")[0] or card["category"], cluster["medoid_site"])
-        card["words"] = " ".join(
-            [card["name"], *texts, card["notes"], card["description"], card["species"]]
+        card = _texts(
+            number,
+            cluster,
+            proposals.get(number, ""),
+            view.clusters["notes"].sel(cluster=number).item() if view.clusters else "",
+            descriptions[number] if cluster["minutes"] else "",
+            species.get(number, ""),
         )
         if has_hours:
             own = by_hour[:, row]
@@ -85,19 +73,48 @@ def cluster_cards(selection: Selection, pictures: pd.DataFrame | None = None) ->
             card["bars"], card["thin_bars"] = (_bars(own * on, highest) for on in (~thin, thin))
             card["gaps"] = gaps
         if _is_member(selection, number, cluster["medoid_site"], cluster["medoid_time"]):
-            card["medoid"] = (
-                f"Medoid: {cluster['medoid_site']}, {cluster['medoid_time']:%Y-%m-%d %H:%M}"
-            )
-        if card["medoid"] and number in pictures.index:
-            jpeg, seconds, top_hz = pictures.loc[number, ["jpeg", "seconds", "top_hz"]]
-            card["spectrogram"] = jpeg
-            card["medoid"] += (
-                f" ({seconds:.0f}\u00a0s, 0\u00a0to\u00a0{top_hz / 1000:.0f}\u00a0kHz)"
-            )
+            card |= _medoid(number, cluster, pictures)
         if composite is not None and composite["count"][row]:
             card |= {"picture": _jpeg(composite, row), "members": int(composite["count"][row])}
         cards.append(card)
     return Cards([cards[n] for n in sizes["listing"].to_numpy().argsort()], caption)
+
+
+def _texts(
+    number: Any, cluster: pd.Series, proposal: str, notes: str, description: str, species: str
+) -> dict[str, Any]:
+    """`proposal` is that of the sounds, which gives way to one from people's labels."""
+    is_named = cluster["name"] or cluster["class"] != UNNAMED
+    proposal = "" if is_named else cluster["proposal"] or proposal
+    category = cluster["class"]
+    category += f", with {cluster['second_class']}" if cluster["second_class"] else ""
+    called = proposal.partition(" (")[0] or category
+    return {
+        "number": number,
+        "name": cluster["name"],
+        "category": category,
+        "proposal": proposal,
+        "notes": notes,
+        "description": description,
+        "species": species,
+        "colour": cluster["colour"],
+        "share": share_text(cluster["share"]),
+        "minutes": counted(cluster["minutes"], "minute"),
+        "medoid": "",
+        # The filter looks here, and not at the card's dates and figures.
+        "words": " ".join(
+            [cluster["name"], called, cluster["medoid_site"], notes, description, species]
+        ),
+    }
+
+
+def _medoid(number: Any, cluster: pd.Series, pictures: pd.DataFrame) -> dict[str, Any]:
+    text = f"Medoid: {cluster['medoid_site']}, {cluster['medoid_time']:%Y-%m-%d %H:%M}"
+    if number not in pictures.index:
+        return {"medoid": text}
+    jpeg, seconds, top_hz = pictures.loc[number, ["jpeg", "seconds", "top_hz"]]
+    extent = f"{seconds:.0f}\u00a0s, 0\u00a0to\u00a0{top_hz / 1000:.0f}\u00a0kHz"
+    return {"medoid": f"{text} ({extent})", "spectrogram": jpeg}
 
 
 def _is_member(selection: Selection, number: Any, site: str, time: pd.Timestamp) -> bool:

@@ -122,8 +122,35 @@ def scan(
         ledger = without_vanished_bad_files(work.folder, ledger, scopes, present)
     recordings = RECORDINGS.join(ledger, probed)
 
+    sources = _give_sites_and_times(recordings, len(ledger), outdated, moves, scopes, known)
+    return Scan(
+        recordings.sort_values(["source", "path"], ignore_index=True),
+        sources,
+        [scope.base for scope in scopes],
+        present[["source", "path"]],
+        WAITING.join(WAITING.frame(waiting), late, spoilt, held_back),
+        rewritten.tolist(),
+        new_files=len(probed) - len(moves),
+        moved_files=len(moves),
+        other_files=sum(scope.others for scope in scopes),
+    )
+
+
+def _give_sites_and_times(
+    recordings: pd.DataFrame,
+    known_rows: int,
+    outdated: pd.DataFrame,
+    moves: pd.DataFrame,
+    scopes: Sequence[Scope],
+    known: Sequence[Source],
+) -> list[Source]:
+    """Read folders and names into `recordings` in place, and give the study's sources afterwards.
+
+    The rows after the first `known_rows` are new. The others are read again only if their header
+    was `outdated` or their source's options have changed.
+    """
     sources = {source.root: source for source in known}
-    is_new = pd.Series(recordings.index >= len(ledger), recordings.index)
+    is_new = pd.Series(recordings.index >= known_rows, recordings.index)
     is_reread = rows_in(recordings, outdated, ["source", "path"])
     is_reread |= recordings["time_from"] == TimeSource.EARLIER_READING
     stamped = pd.Series(False, recordings.index)
@@ -150,7 +177,7 @@ def scan(
         sources |= {one.root: one for one in (*scope.sources, source)}
         sources = {root: one for root, one in sources.items() if root not in scope.absorbed}
     named = named_sites_moved_within(moves, known)
-    recordings.loc[named.index + len(ledger), "given_site"] = named.to_numpy()
+    recordings.loc[named.index + known_rows, "given_site"] = named.to_numpy()
     if stamped.any():
         current = stamped | (recordings["reader_version"] == READER_VERSION)
         current &= recordings["time_from"] != TimeSource.EARLIER_READING
@@ -158,17 +185,7 @@ def scan(
     for root in set(moves["old_source"]).difference(recordings["source"].unique()):
         if root in sources and not is_there(root):
             del sources[root]
-    return Scan(
-        recordings.sort_values(["source", "path"], ignore_index=True),
-        list(sources.values()),
-        [scope.base for scope in scopes],
-        present[["source", "path"]],
-        WAITING.join(WAITING.frame(waiting), late, spoilt, held_back),
-        rewritten.tolist(),
-        new_files=len(probed) - len(moves),
-        moved_files=len(moves),
-        other_files=sum(scope.others for scope in scopes),
-    )
+    return list(sources.values())
 
 
 def cause_alone(error: Exception, location: str) -> str:

@@ -70,17 +70,7 @@ def learn_sounds(work: Work, minutes: Minutes, inputs: Inputs) -> SoundsResult:
             result["notes"].append("No labels are left, so the study's own model was removed.")
         return result
 
-    names = sorted(set(answers["sound"]), key=lambda s: ((*SOUNDS, s).index(s), s))
-    if len(names) > MOST_LABELS:
-        raise EcoscapeError(
-            f"The labels name {len(names):,} sounds, and the limit is {MOST_LABELS}. Join some "
-            "with --as CODE=SOUND, or leave them out with --as CODE=."
-        )
-    if taken := {COLUMN_PREFIX + n for n in names if n not in SOUNDS} & {*minutes.cube.index_names}:
-        raise UsageError(
-            f"The study has an index {min(taken)}, which is the name that this sound's scores "
-            f"would get. Give the sound another name: --as {min(taken)[len(COLUMN_PREFIX) :]}=NAME"
-        )
+    names = _sounds_to_learn(minutes, answers)
     labelled = answers[["site", "time"]].drop_duplicates(ignore_index=True)
     answers = answers.merge(labelled.reset_index(names="row"))
     times = labelled["time"].to_numpy().astype("datetime64[m]")
@@ -129,6 +119,21 @@ def learn_sounds(work: Work, minutes: Minutes, inputs: Inputs) -> SoundsResult:
             f"Sites that seem to be one place were held out together: {first_few(joined, 3)}."
         )
     return result
+
+
+def _sounds_to_learn(minutes: Minutes, answers: pd.DataFrame) -> list[str]:
+    names = sorted(set(answers["sound"]), key=lambda s: ((*SOUNDS, s).index(s), s))
+    if len(names) > MOST_LABELS:
+        raise EcoscapeError(
+            f"The labels name {len(names):,} sounds, and the limit is {MOST_LABELS}. Join some "
+            "with --as CODE=SOUND, or leave them out with --as CODE=."
+        )
+    if taken := {COLUMN_PREFIX + n for n in names if n not in SOUNDS} & {*minutes.cube.index_names}:
+        raise UsageError(
+            f"The study has an index {min(taken)}, which is the name that this sound's scores "
+            f"would get. Give the sound another name: --as {min(taken)[len(COLUMN_PREFIX) :]}=NAME"
+        )
+    return names
 
 
 def _read_minutes(
