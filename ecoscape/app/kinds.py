@@ -102,11 +102,11 @@ _SIZES = _rows(
 )
 _CONSISTENCY = _rows("clusters", "model_labelled", "minutes", "share", "numbers")
 _MAP = _rows("x", "y", "minutes", "radius", "class", "second_class")
-_COLOURS = "false_colour.colour_rows"
+_COLOURS = "pictures.false_colour.colour_rows"
 
 TABLE = {
-    "diel": Kind("diel.diel", "diel.diel", "diel.minute_rows", panels=4),
-    "pca": Kind("diel.pca", "diel.pca", "diel.minute_rows", panels=4),
+    "diel": Kind("pictures.diel.diel", "pictures.diel.diel", "pictures.diel.minute_rows", panels=4),
+    "pca": Kind("pictures.diel.pca", "pictures.diel.pca", "pictures.diel.minute_rows", panels=4),
     "daily": Kind("shares.daily", "shares.daily", _rows("minutes", "recorded"), panels=4),
     "hourly": Kind("shares.hourly", "shares.hourly", _SHARES),
     "monthly": Kind("shares.monthly", "shares.monthly", _SHARES),
@@ -156,10 +156,20 @@ TABLE = {
     "correlations": Kind("model.correlations", "tuning.correlations", _rows("r")),
     "coverage": Kind("coverage.coverage", "coverage.coverage", "coverage.coverage_rows"),
     "health": Kind("coverage.health", "coverage.health", "coverage.health_rows"),
-    "false-colour": Kind("false_colour.false_colour", "false_colour.day", _COLOURS, 2, bulky=True),
-    "ribbons": Kind("false_colour.ribbons", "false_colour.ribbons", _COLOURS, 1, bulky=True),
-    "composite": Kind("false_colour.composite", "false_colour.composite", _COLOURS),
-    "spectrogram": Kind("spectrogram.spectrogram", "spectrogram.minute", "spectrogram.level_rows"),
+    "false-colour": Kind(
+        "pictures.false_colour.false_colour", "pictures.false_colour.day", _COLOURS, 2, bulky=True
+    ),
+    "ribbons": Kind(
+        "pictures.false_colour.ribbons", "pictures.false_colour.ribbons", _COLOURS, 1, bulky=True
+    ),
+    "composite": Kind(
+        "pictures.false_colour.composite", "pictures.false_colour.composite", _COLOURS
+    ),
+    "spectrogram": Kind(
+        "pictures.spectrogram.spectrogram",
+        "pictures.spectrogram.minute",
+        "pictures.spectrogram.level_rows",
+    ),
 }
 # With an index or a group, these kinds are curves of the mean over sites.
 CURVES = {

@@ -8,7 +8,7 @@ from PIL import Image
 
 from ecoscape.pipeline.naming.clips import Sound
 from ecoscape.summaries.colours import to_rgb
-from ecoscape.summaries.spectrogram import COLUMNS, LEAST_RANGE_DB, colour_limits, levels
+from ecoscape.summaries.pictures.spectrogram import COLUMNS, LEAST_RANGE_DB, colour_limits, levels
 
 _PALETTE = bytes(int(value) for colour in Magma256 for value in to_rgb(colour))
 

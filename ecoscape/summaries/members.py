@@ -1,11 +1,16 @@
-"""Random member minutes of clusters, drawn so that reading them stays cheap."""
+"""Random minutes of a study or of its clusters, drawn so that reading them stays cheap."""
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from ecoscape.summaries.selection import BLOCK_DAYS, Selection
+from ecoscape.errors import EcoscapeError
+from ecoscape.summaries.selection import BLOCK_DAYS, Selection, read_days, select, spread
+from ecoscape.summaries.view import StudyView
 
 MOST_DAYS = 48
+_SAMPLE_BLOCKS = 8
+_SAMPLE_ROWS = 25_000
 
 
 def draw_members(
@@ -42,3 +47,21 @@ def draw_members(
     place = np.searchsorted(axis, frame["day"].to_numpy())
     member = frame.groupby("cluster").cumcount()
     return frame.assign(member=member, place=place, block=place // BLOCK_DAYS)
+
+
+def sample_rows(view: StudyView, indices: xr.DataArray) -> pd.DataFrame:
+    """Minutes from blocks spread over sites and time, on the indices that most minutes have."""
+    everything = select(view)
+    sites = spread(everything.recording, _SAMPLE_BLOCKS)
+    blocks = [(site, block) for site in sites for block in everything.blocks(site)]
+    parts = []
+    for site, block in spread(blocks, _SAMPLE_BLOCKS):
+        rows = read_days(indices, site, block).reshape(-1, indices.sizes["index"])
+        rows = rows[np.isfinite(rows).any(axis=1)]
+        parts.append(rows[np.random.default_rng(0).permutation(len(rows))[:_SAMPLE_ROWS]])
+    frame = pd.DataFrame(np.concatenate(parts), columns=indices["index"].to_numpy())
+    frame = frame.where(np.isfinite(frame))
+    frame = frame.loc[:, frame.notna().mean() > 0.5]
+    if frame.empty:
+        raise EcoscapeError("No minute has index values. `ecoscape status` gives the reasons.")
+    return frame

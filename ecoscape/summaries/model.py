@@ -9,9 +9,8 @@ from scipy.spatial.distance import pdist, squareform
 from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.summaries.colours import UNNAMED, class_colours, principal_axes
 from ecoscape.summaries.comparisons import tree_layout
-from ecoscape.summaries.diel import sample_rows
 from ecoscape.summaries.labels import Choice, describe_clusters, one_of
-from ecoscape.summaries.members import draw_members
+from ecoscape.summaries.members import draw_members, sample_rows
 from ecoscape.summaries.selection import Selection, read_days
 from ecoscape.summaries.view import StudyView
 

@@ -192,7 +192,7 @@ def test_rounding_hides_no_minute(share, text):
 
 
 def test_sites_that_share_a_plot_each_have_their_own_picture():
-    from ecoscape.plots.diel import diel
+    from ecoscape.plots.pictures.diel import diel
 
     view = planted(sites=2, days=4, every=60, parts=1)
     first = summarise(view, "diel", site="Ridge")

@@ -9,8 +9,8 @@ from sklearn.decomposition import PCA
 from summaries.views import minutes, planted, view_of, with_everything
 
 from ecoscape.app.kinds import summarise, table
-from ecoscape.summaries.false_colour import to_colour
-from ecoscape.summaries.schedule import shown_minutes
+from ecoscape.summaries.pictures.false_colour import to_colour
+from ecoscape.summaries.pictures.schedule import shown_minutes
 from ecoscape.summaries.sky import moon_phase, sun_times
 from ecoscape.synthetic.year import synthetic_minutes
 

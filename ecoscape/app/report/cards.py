@@ -12,11 +12,12 @@ from PIL import Image
 from ecoscape.app.report.page import Cards
 from ecoscape.app.report.words import share_text
 from ecoscape.pipeline.naming.names import proposal_texts
-from ecoscape.plots.false_colour import member_picture
-from ecoscape.summaries import false_colour, model, shares
+from ecoscape.plots.pictures.false_colour import member_picture
+from ecoscape.summaries import model, shares
 from ecoscape.summaries.colours import UNNAMED
 from ecoscape.summaries.highlights.cluster_classes import sound_proposals
 from ecoscape.summaries.highlights.descriptions import cluster_descriptions
+from ecoscape.summaries.pictures import false_colour
 from ecoscape.summaries.selection import Selection
 from ecoscape.words import counted
 

@@ -20,9 +20,9 @@ from ecoscape.errors import EcoscapeError
 from ecoscape.flags import LABELLED
 from ecoscape.plots.axes import Timeline
 from ecoscape.plots.saving import as_json
-from ecoscape.summaries.false_colour import fullest_day
 from ecoscape.summaries.highlights.cluster_classes import UNKNOWN, consistency
 from ecoscape.summaries.highlights.findings import found_sounds
+from ecoscape.summaries.pictures.false_colour import fullest_day
 from ecoscape.summaries.selection import Selection, select, spread
 from ecoscape.summaries.shares import months_of
 from ecoscape.summaries.view import StudyView

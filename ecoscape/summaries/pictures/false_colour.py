@@ -9,10 +9,10 @@ import xarray as xr
 
 from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.summaries.chosen_times import as_day
-from ecoscape.summaries.diel import day_grid
 from ecoscape.summaries.labels import Choice, one_of
 from ecoscape.summaries.members import MOST_DAYS, draw_members
 from ecoscape.summaries.model import sizes
+from ecoscape.summaries.pictures.diel import day_grid
 from ecoscape.summaries.selection import Selection, spread
 
 # The values drawn as 0 and 1, as in AnalysisPrograms 2023.

@@ -9,8 +9,8 @@ import xarray as xr
 
 from ecoscape.plots import layers
 from ecoscape.plots.axes import day_text, full_label, gap_label
-from ecoscape.plots.diel import as_shown, clock_field, recorded_hours, sun_curves
 from ecoscape.plots.figure import WIDTH, Axis, Key, figure, stacked
+from ecoscape.plots.pictures.diel import as_shown, clock_field, recorded_hours, sun_curves
 from ecoscape.words import counted
 
 _GAP = 128

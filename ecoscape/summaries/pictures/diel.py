@@ -13,8 +13,9 @@ from ecoscape.summaries.colours import principal_axes
 from ecoscape.summaries.coverage import doubtful
 from ecoscape.summaries.labels import Choice, Labels, describe_clusters, one_of
 from ecoscape.summaries.levels.minutes import level_named
-from ecoscape.summaries.schedule import shown_minutes
-from ecoscape.summaries.selection import Selection, read_days, select, spread
+from ecoscape.summaries.members import sample_rows
+from ecoscape.summaries.pictures.schedule import shown_minutes
+from ecoscape.summaries.selection import Selection, spread
 from ecoscape.summaries.sky import SUN_EVENTS, sun_times
 from ecoscape.summaries.sounds.labels import marked_name
 from ecoscape.summaries.values import Value, value_of
@@ -22,8 +23,6 @@ from ecoscape.summaries.view import StudyView, once_per_view
 
 SAFE_COLOURS = 11
 _PERCENTILES = (1.5, 98.5)
-_SAMPLE_BLOCKS = 8
-_SAMPLE_ROWS = 25_000
 
 
 def day_grid(selection: Selection) -> xr.Dataset:
@@ -146,24 +145,6 @@ def _limits(view: StudyView, index: str, values: np.ndarray) -> tuple[float, flo
 def _usual_range(values: np.ndarray) -> list[float]:
     known = values[np.isfinite(values)]
     return np.percentile(known, _PERCENTILES).tolist() if len(known) else [0, 1]
-
-
-def sample_rows(view: StudyView, indices: xr.DataArray) -> pd.DataFrame:
-    """Minutes from blocks spread over sites and time, on the indices that most minutes have."""
-    everything = select(view)
-    sites = spread(everything.recording, _SAMPLE_BLOCKS)
-    blocks = [(site, block) for site in sites for block in everything.blocks(site)]
-    parts = []
-    for site, block in spread(blocks, _SAMPLE_BLOCKS):
-        rows = read_days(indices, site, block).reshape(-1, indices.sizes["index"])
-        rows = rows[np.isfinite(rows).any(axis=1)]
-        parts.append(rows[np.random.default_rng(0).permutation(len(rows))[:_SAMPLE_ROWS]])
-    frame = pd.DataFrame(np.concatenate(parts), columns=indices["index"].to_numpy())
-    frame = frame.where(np.isfinite(frame))
-    frame = frame.loc[:, frame.notna().mean() > 0.5]
-    if frame.empty:
-        raise EcoscapeError("No minute has index values. `ecoscape status` gives the reasons.")
-    return frame
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Figures that are images: diel plots, false colour and spectrograms."""
