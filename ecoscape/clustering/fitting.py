@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ecoscape.clustering.grouping import viable_cuts
-from ecoscape.clustering.hybrid import HybridClustering
 from ecoscape.clustering.model import Model
 from ecoscape.clustering.screening import correlate, screen
 from ecoscape.clustering.sizes import MAX_SEED, check_k, check_whole, default_k2
+from ecoscape.clustering.stages import run_stages
 from ecoscape.clustering.tasks import as_blocks, nearest, vote
 from ecoscape.errors import EcoscapeError
 
@@ -43,8 +43,8 @@ def fit_model(
     rows = np.asarray(rows, np.float32)
     indices = screen(rows, names, drop_correlated=drop_correlated)
     scaled = indices.scale(rows)
-    hybrid = HybridClustering(k1, k2, seed, absorb_outvoted=True).fit(scaled)
-    usable = np.flatnonzero(hybrid.labels_ >= 0)
+    hybrid = run_stages(scaled, k1, k2, int(seed), absorb_outvoted=True)
+    usable = np.flatnonzero(hybrid.labels >= 0)
     if len(usable) > _NOVELTY_SAMPLE:
         usable = np.random.default_rng(seed).choice(usable, _NOVELTY_SAMPLE, replace=False)
     model = Model(
@@ -52,17 +52,17 @@ def fit_model(
         seed=int(seed),
         low=indices.low,
         high=indices.high,
-        centroids=hybrid.centroids_,
-        tree=hybrid.tree_,
+        centroids=hybrid.centroids,
+        tree=hybrid.tree,
         novel_distance=_novel_distance(
-            hybrid.centroids_,
+            hybrid.centroids,
             indices.scale(rows[usable], clip=False),
-            share=len(usable) / (hybrid.labels_ >= 0).sum(),
+            share=len(usable) / (hybrid.labels >= 0).sum(),
         ),
-        **_describe(scaled, hybrid.centroids_, hybrid.centroid_labels_, hybrid.labels_),
+        **_describe(scaled, hybrid.centroids, hybrid.centroid_labels, hybrid.labels),
     )
     notes = indices.notes + _size_notes(model, k1, k2)
-    return Fit(model, (hybrid.labels_ + 1).astype(np.uint16), notes, indices.correlations)
+    return Fit(model, (hybrid.labels + 1).astype(np.uint16), notes, indices.correlations)
 
 
 def recut(model: Model, rows: np.ndarray, k2: int) -> Fit:

@@ -8,12 +8,10 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ecoscape.clustering.grouping import viable_cuts
-from ecoscape.clustering.kmeans import fit_centroids
-from ecoscape.clustering.search import LARGEST_VALUE, CentroidSearch
-from ecoscape.clustering.sizes import MAX_SEED, check_k, check_whole, choose_k1, default_k2
+from ecoscape.clustering.search import CentroidSearch
+from ecoscape.clustering.sizes import MAX_SEED, check_k, check_whole
+from ecoscape.clustering.stages import run_stages
 from ecoscape.clustering.tasks import vote
-from ecoscape.clustering.ward import cutter, ward_tree
 from ecoscape.errors import EcoscapeError
 
 
@@ -66,20 +64,8 @@ class HybridClustering(ClusterMixin, BaseEstimator):
         check_k(self.k1, self.k2)
         seed = self._seed()
         rows = self._checked(X.compute() if isinstance(X, da.Array) else X, reset=True)
-        usable = ~np.isnan(rows).all(axis=1)
-        if not usable.any():
-            raise EcoscapeError("Every value is NaN, so there is nothing to cluster.")
-        if max(np.nanmax(rows), -np.nanmin(rows)) > LARGEST_VALUE:
-            raise EcoscapeError(f"Some values are beyond ±{LARGEST_VALUE:g}. Normalise the rows.")
-        k1 = choose_k1(int(usable.sum()), self.k1, self.k2)
-        self.centroids_ = fit_centroids(rows, k1, seed)
-        self.tree_ = ward_tree(self.centroids_)
-        k2 = min(self.k2 or default_k2(len(self.centroids_)), len(self.centroids_))
-        if self.absorb_outvoted or self.k2 is None:
-            cuts = viable_cuts(self.centroids_, self.tree_, [k2])
-        else:
-            cuts = cutter(self.tree_)(k2)[None]
-        self.centroid_labels_, self.labels_ = cuts[0], vote(self.centroids_, rows, cuts)[0]
+        stages = run_stages(rows, self.k1, self.k2, seed, absorb_outvoted=self.absorb_outvoted)
+        self.centroids_, self.tree_, self.centroid_labels_, self.labels_ = stages
         return self
 
     def predict(self, X: Any) -> Any:

@@ -11,6 +11,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ecoscape import HybridClustering
+from ecoscape.clustering import kmeans
+from ecoscape.clustering.mini_batches import chain_of_batches
 from ecoscape.clustering.sizes import default_k
 from ecoscape.errors import EcoscapeError, UsageError
 
@@ -99,3 +101,14 @@ def test_unusable_values_are_refused(value, cause):
 def test_default_sizes_grow_to_those_of_the_paper():
     sizes = [default_k(count) for count in (1, 3, 30, 96, 1_141_147, 10**8)]
     assert sizes == [(1, 1), (3, 2), (22, 4), (48, 6), (25_000, 60), (25_000, 60)]
+
+
+def test_a_single_batch_gives_what_dask_ml_would(monkeypatch):
+    rows = noise(kmeans.SMALLEST_BATCH)
+    direct = kmeans.fit_centroids(rows, 40, 3)
+
+    def chained(rows, start, seed):
+        return chain_of_batches(da.from_array(rows, chunks=-1), start, seed)
+
+    monkeypatch.setattr(kmeans, "_mini_batch_pass", chained)
+    np.testing.assert_array_equal(kmeans.fit_centroids(rows, 40, 3), direct)
