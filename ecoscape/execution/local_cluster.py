@@ -3,6 +3,7 @@
 Workers are started here and not by Dask's LocalCluster. docs/machines.md gives the measured reason.
 """
 
+import math
 import os
 import pickle
 import subprocess
@@ -61,9 +62,11 @@ class Cluster:
         self._lock, self._invited = threading.Lock(), threading.Event()
         self._invitation, self._closed, self._failure = b"", False, ""
 
-    def start_workers(self, count: int | None) -> None:
-        self._add_worker()  # The first need not wait for the imports that count the cores.
-        for _ in range((count or default_workers()) - 1):
+    def start_workers(self, count: int | None, most: float = math.inf) -> None:
+        """Have `count` workers, or else one for each core but no more than `most`."""
+        if not self._keepers:
+            self._add_worker()  # The first need not wait for the imports that count the cores.
+        while len(self._keepers) < (count or min(default_workers(), most)):
             self._add_worker()
 
     def connect(self, *, dashboard: bool) -> str:

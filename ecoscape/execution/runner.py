@@ -72,10 +72,13 @@ class Runner:
         with explaining_loss(workers.client):
             return max(workers.threads(), 1)
 
-    def start_early(self, preload: str) -> None:
-        """Have local workers start now and call `preload` ("module:function"), to be ready."""
+    def start_early(self, preload: str, most: float = math.inf) -> None:
+        """Have local workers start now and call `preload` ("module:function"), to be ready.
+
+        `most` is how many the work seems to need. More are added if it turns out to be larger.
+        """
         if self.is_local:
-            self._local_workers(preload)
+            self._local_workers(most, preload)
 
     @contextmanager
     def computing(self) -> Iterator[None]:
@@ -121,10 +124,12 @@ class Runner:
             return
         weights = [1.0] * len(tasks) if weights is None else weights
         in_use = self._vetted or (self._local and self._local.is_working)
-        if seconds < _SECONDS_WORTH_WORKERS and not in_use:
+        is_short = seconds < _SECONDS_WORTH_WORKERS
+        if is_short and not in_use:
             results: Iterator[tuple[int, Any]] = enumerate(map(function, tasks))
         else:
-            workers = self._local_workers() if self.is_local else self._given_workers(paths)
+            most = 1 if is_short else len(tasks)
+            workers = self._local_workers(most) if self.is_local else self._given_workers(paths)
             from ecoscape.execution.submitting import submit
 
             results = submit(workers, function, tasks, crashed, alone)
@@ -167,11 +172,11 @@ class Runner:
             or None
         )
 
-    def _local_workers(self, preload: str = "") -> local_cluster.Cluster:
+    def _local_workers(self, most: float, preload: str = "") -> local_cluster.Cluster:
         if self._local is None:
             self._local = local_cluster.Cluster(preload, verbose=self.verbose)
             self._cleanup.callback(self._local.close)
-            self._local.start_workers(self.workers)
+        self._local.start_workers(self.workers, most)
         return self._local
 
     def _given_workers(self, locations: Sequence[str] = ()) -> "VettedWorkers":

@@ -104,9 +104,10 @@ def index(
     folder, settings = work.folder, work.settings
     secure_segments(work, decode=True)
     ledger = RECORDINGS.read(folder)
-    known_files = ledger["source"].isin([scope.base for scope in scopes]).sum()
-    if recompute or sum(len(scope.files) for scope in scopes) > known_files:
-        work.expect_audio()
+    known = ledger.loc[ledger["source"].isin([scope.base for scope in scopes]), "size"]
+    if recompute or sum(len(scope.files) for scope in scopes) > len(known):
+        listed = sum(scope.files["size"].sum() for scope in scopes)
+        work.expect_audio(listed if recompute else listed - known.sum())
     found = scan(scopes, ledger, settings.sources, work.runner, arriving_seconds, work, recompute)
     tables = read_tables(folder)
     reread = with_peoples_input_kept(

@@ -18,6 +18,8 @@ from ecoscape.store.settings import (
 )
 from ecoscape.store.upkeep.opening import enter_events, open_for_change
 
+_BYTES_WORTH_A_WORKER = 20e6
+
 
 @dataclass
 class Work:
@@ -33,9 +35,10 @@ class Work:
         self.settings.applied = None
         self.save()
 
-    def expect_audio(self) -> None:
-        """Have the workers start and load the kernels, while the caller is still busy."""
-        self.runner.start_early("ecoscape.pipeline.measure.audio_task:load_kernels")
+    def expect_audio(self, size: int) -> None:
+        """Have workers for `size` bytes start and load the kernels, while the caller is busy."""
+        preload = "ecoscape.pipeline.measure.audio_task:load_kernels"
+        self.runner.start_early(preload, most=size / _BYTES_WORTH_A_WORKER)
 
     def cube(self) -> Cube:
         return Cube.open(self.folder, self.settings)

@@ -12,6 +12,7 @@ from archives import command, cube_of, ecoscape, minutes_of, reasons, record, re
 from processes import alive, can_list_sockets, kill, press_ctrl_c
 
 from ecoscape import EcoscapeError, Study
+from ecoscape.execution import local_cluster
 from ecoscape.execution.runner import Runner
 
 OUR_OWN_LINES = (
@@ -87,3 +88,19 @@ def test_workers_that_cannot_start_are_an_error_and_not_a_wait(tmp_path, monkeyp
 def test_a_run_with_nothing_new_starts_no_cluster(local, capsys):
     assert Study(local.home / "study").index(local.audio)["decoded_files"] == 0
     assert "Dask" not in capsys.readouterr().err
+
+
+def test_workers_are_added_only_when_there_are_tasks_for_them(monkeypatch):
+    monkeypatch.setattr(local_cluster, "default_workers", lambda: 2)
+    others = set(psutil.Process().children())
+
+    def workers_after(tasks, **options):
+        assert sorted(runner.map(abs, tasks, "Counting", **options)) == tasks
+        return runner._local.threads()
+
+    with Runner(progress=False) as runner:
+        runner.start_early("", most=0.1)
+        assert workers_after([1]) == 1
+        assert workers_after([1, 2, 3], seconds=0.1) == 1
+        assert workers_after([1, 2, 3]) == 2
+    assert set(psutil.Process().children()) <= others
