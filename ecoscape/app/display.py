@@ -75,7 +75,7 @@ def _facts(folder: Folder) -> dict[str, Any]:
     status = build_status(folder, settings)
     facts: dict[str, Any] = {**status, "heard": {}}
     if 0 < sum(site.get("recorded_days", 0) for site in status["sites"]) <= _MOST_SITE_DAYS:
-        facts["heard"] = what_is_heard(open_view(folder, status), quoted(folder))
+        facts["heard"] = what_is_heard(open_view(folder), quoted(folder))
     if settings.model:
         sizes = models.read_arrays(folder, settings.model)["sizes"]
         clusters = naming.cluster_names(folder, settings.model, len(sizes))

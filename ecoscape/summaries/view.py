@@ -88,7 +88,7 @@ class StudyView:
     changes, health, skipped
         Changes of equipment or channel; each channel's `fault` and `doubt` by day (empty where
         there is none) and whether it was `judged`; files that were not read, relative to the audio
-        folder.
+        folder, which are listed only for a report.
     exclusions
         The times that people left out, with the `reason` that they gave.
     doubts, unjudged_days
@@ -97,7 +97,7 @@ class StudyView:
     doubtful_clocks
         The places on the cube's `site` axis of the sites whose clock may be wrong.
     advice
-        Sentences that the reader should see first.
+        Sentences that the reader should see first. They are made only for a report.
     settings
         The study's profile, and the size and seed of its model.
     spectra

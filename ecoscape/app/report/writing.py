@@ -15,7 +15,8 @@ from ecoscape.app.report.rendering import render_events_report, render_report
 from ecoscape.errors import EcoscapeError
 from ecoscape.pipeline.events.event_recordings import event_recordings
 from ecoscape.pipeline.reading.provenance import read_provenance
-from ecoscape.pipeline.reading.views import open_view
+from ecoscape.pipeline.reading.views import open_view, with_notices
+from ecoscape.pipeline.status.study_status import build_status
 from ecoscape.results.status import Status
 from ecoscape.store.folder import Folder
 from ecoscape.store.inputs import REPORT
@@ -64,7 +65,9 @@ def write_report(
 
 
 def report_view(folder: Folder, status: Status | None = None) -> StudyView:
-    view = open_view(folder, status)
+    """`status` is the result of `build_status`, if the caller has just made one."""
+    view = open_view(folder)
+    view = with_notices(view, folder, status or build_status(folder, read_settings(folder)))
     # Every site's are needed, and one Dask graph for all is several times cheaper than one each.
     cube, labels = view.cube, view.cube[["cluster", "status"]]
     if labels.nbytes <= _MOST_BYTES_AT_ONCE:

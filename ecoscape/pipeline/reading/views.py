@@ -1,6 +1,7 @@
 """A study as the xarray objects that summaries, figures and users work with."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,8 +14,8 @@ from ecoscape.indices.catalog import INDEX_NAMES
 from ecoscape.locations import absolute
 from ecoscape.pipeline.catalog.deployments import describe_sites
 from ecoscape.pipeline.catalog.rules import Rules
-from ecoscape.pipeline.checks.equipment import daily_equipment
-from ecoscape.pipeline.checks.microphones import doubtful_days
+from ecoscape.pipeline.checks import equipment
+from ecoscape.pipeline.checks.microphones import count_judged, doubtful_days
 from ecoscape.pipeline.measure.index_sets import MIXED
 from ecoscape.pipeline.models.labelling import batches, load_model
 from ecoscape.pipeline.naming.minutes import Minutes
@@ -23,14 +24,13 @@ from ecoscape.pipeline.reading.calibration import calibrations
 from ecoscape.pipeline.reading.sounds import read_answers, with_sounds
 from ecoscape.pipeline.reconcile import placed_recordings
 from ecoscape.pipeline.status.advice import advice_without_paths
-from ecoscape.pipeline.status.study_status import build_status
 from ecoscape.results.status import Status
 from ecoscape.shell import quoted
 from ecoscape.store import models
 from ecoscape.store.cube import Cube
 from ecoscape.store.cube.lazy import lazy_variables, main_dataset
 from ecoscape.store.folder import Folder
-from ecoscape.store.ledger import DAYS, HEALTH, VERDICTS, usable
+from ecoscape.store.ledger import DAYS, HEALTH, VERDICTS, read_proposals, usable
 from ecoscape.store.names import read_class_colours
 from ecoscape.store.settings import Settings, has_only_events, read_settings
 from ecoscape.store.variables import EXTRA, LEVEL_BANDS, SPECTRA
@@ -77,10 +77,8 @@ def _with_sites(dataset: xr.Dataset, rules: Rules, settings: Settings) -> xr.Dat
     return dataset.assign_coords(coords | {"clock": clock}).assign_attrs(profile=settings.profile)
 
 
-def open_view(folder: Folder, status: Status | None = None) -> StudyView:
-    """`status` is the result of `build_status`, if the caller has just made one."""
+def open_view(folder: Folder) -> StudyView:
     settings, days = _settings_with_minutes(folder), DAYS.read(folder)
-    status = status or build_status(folder, settings)
     recordings, rules = placed_recordings(folder, settings)
     cube = Cube.open(folder, settings)
     arrays = lazy_variables(cube, days)
@@ -90,40 +88,38 @@ def open_view(folder: Folder, status: Status | None = None) -> StudyView:
         dataset = dataset.drop_dims("index").assign(indices=joined)
     dataset, sounds = with_sounds(folder, settings, dataset, recordings)
     mixed = arrays.get(f"{MIXED}/indices")
-    notes = [*status["skipped"], *status["damaged"], *status["overlaps"]]
-    changes = pd.DataFrame(status["changes"], columns=["site", "day", "what", "before", "after"])
-    model = status["model"]
+    measured_days = days[days["signature"] != 0]
+    record = models.read_record(folder, settings.model) if settings.model else None
     health = HEALTH.read(folder)[["site", "day", "channel", *VERDICTS]]
-    wrong_clocks = [proposal["site"] for proposal in status["clock_proposals"]]
+    wrong_clocks = [proposal["site"] for proposal in read_proposals(folder)["proposals"]]
     groups, deployments = describe_sites(rules, recordings)
     bands = arrays.get(f"{LEVEL_BANDS}/indices")
-    left_out = _names_left_out(folder) if settings.model else []
+    for fault in faulty_rows(folder) if record else []:
+        _log.warning("A row of names is left out. %s", fault)
     return StudyView(
         title=folder.name,
         cube=dataset,
         sounds=sounds,
         read_answers=partial(read_answers, folder, dataset),
-        read_equipment=partial(daily_equipment, recordings, dataset.indexes["site"]),
+        read_equipment=partial(equipment.daily_equipment, recordings, dataset.indexes["site"]),
         read_sound=partial(_read_minute, folder),
         groups=groups.reindex(dataset["site"].values),
         deployments=deployments[deployments["site"].isin(dataset["site"].values)],
         tuning=models.read_tuning(folder),
-        changes=changes.assign(day=pd.to_datetime(changes["day"])),
+        changes=equipment.changes(recordings, measured_days),
         health=health,
         doubts=doubtful_days(health, days, rules),
-        unjudged_days=status["microphone_check"]["unjudged_days"],
-        skipped=pd.DataFrame([(n["path"], n["reason"]) for n in notes], columns=["file", "reason"]),
+        unjudged_days=count_judged(health, measured_days)[1],
         exclusions=rules.exclusions[["site", "start", "end", "reason"]],
         doubtful_clocks=tuple(np.flatnonzero(dataset.indexes["site"].isin(wrong_clocks)).tolist()),
-        advice=[*left_out, *advice_without_paths(status)],
         settings={
             "profile": settings.profile,
             "synthetic": settings.synthetic,
             "model": settings.model,
-            "indices": model["indices"] if model else settings.indices,
-            "k1": model["k1"] if model else None,
-            "k2": model["k2"] if model else None,
-            "seed": model["seed"] if model else None,
+            "indices": record["indices"] if record else settings.indices,
+            "k1": record["k1"] if record else None,
+            "k2": record["k2"] if record else None,
+            "seed": record["seed"] if record else None,
         },
         spectra=arrays.get(f"{SPECTRA}/{SPECTRA}"),
         level_bands=bands,
@@ -134,15 +130,18 @@ def open_view(folder: Folder, status: Status | None = None) -> StudyView:
     )
 
 
-def _names_left_out(folder: Folder) -> list[str]:
-    """Warns of each faulty row of names.csv, and gives a sentence for the report's reader."""
-    faults = faulty_rows(folder)
-    for fault in faults:
-        _log.warning("A row of names is left out. %s", fault)
-    return [
+def with_notices(view: StudyView, folder: Folder, status: Status) -> StudyView:
+    """The view with its `skipped` and `advice`. `status` is the result of `build_status`."""
+    notes = [*status["skipped"], *status["damaged"], *status["overlaps"]]
+    left_out = [
         f"Line {fault.line} of names.csv is faulty and left out. `ecoscape names` says why."
-        for fault in faults
+        for fault in (faulty_rows(folder) if status["model"] else [])
     ]
+    return replace(
+        view,
+        skipped=pd.DataFrame([(n["path"], n["reason"]) for n in notes], columns=["file", "reason"]),
+        advice=[*left_out, *advice_without_paths(status)],
+    )
 
 
 def _read_minute(
