@@ -1,7 +1,5 @@
 """The `ecoscape` command."""
 
-import atexit
-import gc
 import io
 import os
 import signal
@@ -21,6 +19,7 @@ from ecoscape.cli import (
     results,
     sounds,
 )
+from ecoscape.cli.garbage import spare_libraries_from_collection
 from ecoscape.cli.help_pages import GroupInSections
 from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.shell import refuse_runaway_quote
@@ -87,10 +86,7 @@ def commands() -> None:
 
 
 def main() -> None:
-    # Libraries make a million objects as they load, and no garbage. Searching among them, then and
-    # at the end, would take a quarter of a short command's time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    spare_libraries_from_collection()
     # Windows would write a log file in a code page that has the letters of one region only.
     encoding = "utf-8" if IS_WINDOWS and "PYTHONIOENCODING" not in os.environ else None
     for stream in (sys.stdout, sys.stderr):

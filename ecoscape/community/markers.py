@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+import pandas as pd
+from scipy import special
 
 from ecoscape.community.design import Design
 from ecoscape.community.permanova import TIE, in_batches
@@ -82,7 +83,7 @@ def _familywise_p(
     each permutation.
     """
     contrasts, by_chance, observed = _of_unit_length(design.residuals(contrasts)), [], []
-    for columns in (rows, stats.rankdata(rows, axis=0)):
+    for columns in (rows, pd.DataFrame(rows).rank().to_numpy()):
         columns = _of_unit_length(design.residuals(columns))
         largest = np.concatenate(
             [
