@@ -1,6 +1,5 @@
 """Every command and block of Python in the manual runs, in the order of its page."""
 
-import gc
 import re
 import shlex
 import shutil
@@ -12,6 +11,7 @@ import manual_inputs
 import pytest
 from click.testing import CliRunner
 from distributed import LocalCluster
+from in_process import ON_LOOPBACK, little_bookkeeping
 from manual_pages import PAGES, examples, name_of
 
 import ecoscape
@@ -45,21 +45,15 @@ def runnable(page):
 @pytest.fixture(scope="module", autouse=True)
 def in_this_process():
     """A real scheduler in this process spares each command the start of its own workers."""
-    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    idle = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
-    thresholds = gc.get_threshold()
-    gc.set_threshold(50_000)  # As the command itself does.
+    workers = {"n_workers": 1, "threads_per_worker": 1, "memory_limit": 0}
     with (
-        dask.config.set(idle),
-        LocalCluster(
-            processes=False, protocol="tcp", host="127.0.0.1", memory_limit=0, **options
-        ) as cluster,
+        little_bookkeeping(),
+        LocalCluster(processes=False, **workers, **ON_LOOPBACK) as cluster,
         dask.config.set({"scheduler-address": cluster.scheduler_address}),
         pytest.MonkeyPatch.context() as patch,
     ):
         patch.setattr(birdnet, "BirdNet", manual_inputs.BirdNetWithoutWeights)
         yield
-    gc.set_threshold(*thresholds)
 
 
 @pytest.fixture(scope="module")

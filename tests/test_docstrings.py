@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from distributed import Client
+from in_process import scheduler
 
 import ecoscape
 from ecoscape.app.event_figures import event_figure
@@ -47,9 +47,7 @@ def _public():
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    """A real scheduler in this process spares each example the start of its own workers."""
-    options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": "127.0.0.1:0"}
-    with Client(processes=False, protocol="tcp", host="127.0.0.1", memory_limit=0, **options):
+    with scheduler():
         study = ecoscape.Study(tmp_path_factory.mktemp("examples") / "demo", progress=False)
         study.demo(days=3)
         yield str(study.folder)

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import soundfile
 from click.testing import CliRunner
-from distributed import Client
+from in_process import scheduler
 
 from ecoscape import EcoscapeError, Study
 from ecoscape.cli.events import events as command
@@ -32,9 +32,7 @@ def weights():
 
 @pytest.fixture(scope="module", autouse=True)
 def client():
-    with Client(
-        processes=False, n_workers=1, threads_per_worker=1, dashboard_address="127.0.0.1:0"
-    ):
+    with scheduler(threads=1):
         yield
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import soundfile
 from click.testing import CliRunner
-from distributed import Client
+from in_process import scheduler
 
 import ecoscape
 from ecoscape import EcoscapeError, Study
@@ -48,9 +48,7 @@ def record(folder, start, seconds, rate=RATE):
 
 @pytest.fixture(scope="module", autouse=True)
 def client():
-    with Client(
-        processes=False, n_workers=1, threads_per_worker=1, dashboard_address="127.0.0.1:0"
-    ):
+    with scheduler(threads=1):
         yield
 
 

@@ -3,7 +3,8 @@ import os
 import pandas as pd
 import pytest
 from archives import record
-from naming.small_study import TIMES, kind_at, pitch_at, pitch_of, scheduler, tone
+from in_process import scheduler
+from naming.small_study import TIMES, kind_at, pitch_at, pitch_of, tone
 
 from ecoscape import EcoscapeError
 from ecoscape.app.explorer.study_cache import StudyCache

@@ -6,16 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from archives import record
-from naming.small_study import (
-    LONG,
-    TIMES,
-    cluster_of,
-    kind_at,
-    pitch_at,
-    pitch_of,
-    scheduler,
-    tone,
-)
+from in_process import scheduler
+from naming.small_study import LONG, TIMES, cluster_of, kind_at, pitch_at, pitch_of, tone
 from PIL import Image
 
 from ecoscape import Study

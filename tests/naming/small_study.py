@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import soundfile as sf
 from archives import record
-from distributed import Client
+from in_process import scheduler
 
 from ecoscape import Study
 
@@ -36,11 +36,6 @@ def tone(pitch, seconds, kind="birds", rate=RATE):
 def pitch_of(wav):
     samples, rate = sf.read(io.BytesIO(wav))
     return round(np.abs(np.fft.rfft(samples)).argmax() * rate / len(samples))
-
-
-def scheduler():
-    options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": "127.0.0.1:0"}
-    return Client(processes=False, protocol="tcp", host="127.0.0.1", memory_limit=0, **options)
 
 
 def build(home):

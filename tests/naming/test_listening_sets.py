@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 import soundfile as sf
 from archives import record
-from naming.small_study import LONG, TIMES, cluster_of, kind_at, pitch_at, pitch_of, scheduler, tone
+from in_process import scheduler
+from naming.small_study import LONG, TIMES, cluster_of, kind_at, pitch_at, pitch_of, tone
 
 from ecoscape import Study
 from ecoscape.errors import EcoscapeError

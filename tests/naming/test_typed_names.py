@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pandas as pd
-from naming.small_study import scheduler
+from in_process import scheduler
 
 from ecoscape import Study
 

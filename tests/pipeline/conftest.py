@@ -1,16 +1,12 @@
 import pytest
-from distributed import Client
+from in_process import scheduler
 
 from ecoscape import Study
 
 
 @pytest.fixture(scope="module", autouse=True)
 def client():
-    """A real scheduler in this process, which spares each call the start of a cluster."""
-    options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": "127.0.0.1:0"}
-    with Client(
-        processes=False, protocol="tcp", host="127.0.0.1", memory_limit=0, **options
-    ) as client:
+    with scheduler() as client:
         yield client
 
 

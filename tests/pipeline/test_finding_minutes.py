@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from naming.small_study import scheduler
+from in_process import scheduler
 from scipy.ndimage import uniform_filter1d
 
 from ecoscape import EcoscapeError, Study

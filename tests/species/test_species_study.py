@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import soundfile
 from click.testing import CliRunner
-from naming.small_study import scheduler
+from in_process import scheduler
 from test_result_types import departures
 
 from ecoscape import EcoscapeError, Study

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from naming.small_study import scheduler
+from in_process import scheduler
 from store import tiny_study
 
 from ecoscape import Study
