@@ -11,7 +11,7 @@ from ecoscape.app.notebook import summarised
 from ecoscape.arguments import Clusters, Location, Locations, Names, When
 from ecoscape.docstrings import documented
 from ecoscape.execution.runner import Runner
-from ecoscape.locations import absolute
+from ecoscape.locations import absolute_paths
 from ecoscape.results.species import SpeciesThreshold, ValidationResult
 from ecoscape.store.folder import Folder
 from ecoscape.store.own_files import refuse_own_file
@@ -126,9 +126,7 @@ class StudySpecies:
 
         validating.check_precision(precision)
         self._refuse_destination(to)
-        homes = [
-            absolute(home) for home in ([audio] if isinstance(audio, str | os.PathLike) else audio)
-        ]
+        homes = absolute_paths(audio)
         draw = None if out is None else validating.Draw(out, count, seed, homes, remote_audio)
         selection = self._select(site, start, end, hours, without)
         sheet = None if read is None else validating.open_sheet(read)

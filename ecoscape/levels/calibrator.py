@@ -1,12 +1,12 @@
 """The full scale of a recorder, from its recording of a calibrator's tone."""
 
 import math
-import os
 from numbers import Integral, Real
 
 import numpy as np
 from scipy import signal
 
+from ecoscape.arguments import Location
 from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.levels.decibels import as_decibels
 from ecoscape.locations import absolute
@@ -27,7 +27,7 @@ _CLIPPED = 0.999
 
 
 def calibrate(
-    recording: str | os.PathLike[str],
+    recording: Location,
     level: float,
     *,
     channel: int = 1,

@@ -19,7 +19,7 @@ from ecoscape.plots.figure import Fitting
 from ecoscape.warning_filters import catch_warnings
 
 _PIXELS_PER_INCH = 96
-_DOTS_PER_INCH = 300
+DOTS_PER_INCH = 300
 _MOST_DOTS = 30_000
 _BETWEEN_PANELS = 90
 _MARGIN_INCHES = 0.1
@@ -82,7 +82,7 @@ def as_file(plot: Any, suffix: str) -> bytes:
             axes.set_aspect("auto")
             top -= _BETWEEN_PANELS
         fonts.supply_missing_letters(sheet)
-        sheet.set_dpi(dots := min(_DOTS_PER_INCH, _MOST_DOTS / max(sheet.get_size_inches())))
+        sheet.set_dpi(dots := min(DOTS_PER_INCH, _MOST_DOTS / max(sheet.get_size_inches())))
         # Asked for a "tight" box, Matplotlib would draw everything twice.
         file, used = io.BytesIO(), sheet.get_tightbbox().padded(_MARGIN_INCHES)
         sheet.savefig(file, format=suffix, dpi=dots, bbox_inches=used, facecolor="white")

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import fsspec
 import pyarrow as pa
 
+from ecoscape.arguments import Location
 from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.locations import is_remote, without_queries
 from ecoscape.store.damage import Fault, damaged
@@ -58,7 +59,7 @@ def overlapped(
 class Folder:
     """A study's files, by names relative to it. Small enough to send with every task."""
 
-    def __init__(self, location: str | os.PathLike[str]) -> None:
+    def __init__(self, location: Location) -> None:
         text = resolved(location)
         self.is_local = not is_remote(text)
         if not self.is_local and re.search(r"://[^/]*/.*[*?[]", text):

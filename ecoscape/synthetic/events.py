@@ -1,6 +1,5 @@
 """Birds and people with known times: tables of events, training clips, and recordings."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 import soundfile
 from scipy import fft
 
+from ecoscape.arguments import Location
 from ecoscape.synthetic.scenes import SoundBank, Soundscape, to_int16
 from ecoscape.synthetic.sounds import SONG_KINDS, Sound, song
 
@@ -47,7 +47,7 @@ def sound_of(label: str, rate: int, rng: np.random.Generator) -> Sound:
     return sound / sound.std()
 
 
-def write_clips(folder: str | os.PathLike[str], each: int = 40, seed: int = 0) -> Path:
+def write_clips(folder: Location, each: int = 40, seed: int = 0) -> Path:
     """Write clips of birds and of voices, and return the table that lists them."""
     rng = np.random.default_rng(seed)
     Path(folder).mkdir(parents=True, exist_ok=True)
@@ -95,7 +95,7 @@ def simulated_events(
 
 
 def write_recordings(
-    folder: str | os.PathLike[str],
+    folder: Location,
     events: pd.DataFrame,
     starts: pd.DatetimeIndex,
     seconds: int = 60,
@@ -131,7 +131,7 @@ def write_recordings(
     return pd.DataFrame(planted, columns=["file", "start", "end", "label"]).round(3)
 
 
-def write_annotations(audio: str | os.PathLike[str], path: str | os.PathLike[str]) -> Path:
+def write_annotations(audio: Location, path: Location) -> Path:
     """A table that marks a bird and then a person in each of a folder's first four recordings.
 
     It is for examples, and says nothing true about what those recordings hold.

@@ -17,7 +17,7 @@ from ecoscape.pipeline.naming import clips as audio
 from ecoscape.pipeline.naming import names as naming
 from ecoscape.pipeline.naming.classes import Spellings, in_answers
 from ecoscape.pipeline.naming.heard import MAIN_SOUND, save_heard, split_answers
-from ecoscape.pipeline.naming.minutes import Minute, Span
+from ecoscape.pipeline.naming.minutes import SEAM_SECONDS, Minute, Span
 from ecoscape.pipeline.naming.sound_answers import NO_SOUND, VAGUE
 from ecoscape.recordings.access import shown
 from ecoscape.recordings.channels import MIXED_CHANNEL
@@ -29,8 +29,6 @@ _KEYS = "123456789qwertyuiop"
 DEFAULT_KEYS = dict(zip(dict.fromkeys([*naming.DEFAULT_CLASSES, *SOUNDS]), _KEYS, strict=False))
 # Enough for the twelve indices, the sounds, the levels and the usual six.
 _MOST_INDICES = 32
-# Recorders lose up to this much between two files.
-_SEAM_SECONDS = 1
 
 
 class Player:
@@ -88,7 +86,7 @@ class Player:
             edges = self.event.offset - sound.offset + np.array([0, self.event.seconds])
             self._facts["box"] = (100 * edges / sound.seconds).clip(0, 100).tolist()
             played = sound.offset + sound.seconds - self.event.offset
-            if not ultrasound and played < self.event.seconds - _SEAM_SECONDS:
+            if not ultrasound and played < self.event.seconds - SEAM_SECONDS:
                 self._facts["only_seconds"] = played
 
     def follow(self) -> None:

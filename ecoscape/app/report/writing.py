@@ -1,6 +1,5 @@
 """Write a study's report."""
 
-import os
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +11,7 @@ from ecoscape.app.report.event_chapters import events_in_report
 from ecoscape.app.report.medoid_pictures import medoid_pictures
 from ecoscape.app.report.positions import PositionHider
 from ecoscape.app.report.rendering import render_events_report, render_report
+from ecoscape.arguments import Location
 from ecoscape.errors import EcoscapeError
 from ecoscape.pipeline.events.event_recordings import event_recordings
 from ecoscape.pipeline.reading.provenance import read_provenance
@@ -31,7 +31,7 @@ _MOST_BYTES_AT_ONCE = 128 * 2**20
 def write_report(
     folder: Folder,
     *,
-    to: str | os.PathLike[str] | None = None,
+    to: Location | None = None,
     coordinates: bool | None = None,
     view: StudyView | None = None,
 ) -> str:

@@ -1,9 +1,8 @@
 """Changes that people ask for by command: a row in one of their tables, or a retired source."""
 
-from datetime import date
-
 import pandas as pd
 
+from ecoscape.arguments import When
 from ecoscape.errors import UsageError
 from ecoscape.pipeline.catalog.channels import AUTO, refuse_absent_channel
 from ecoscape.pipeline.catalog.rules import SPAN_VALUES, Rules, read_tables
@@ -16,8 +15,6 @@ from ecoscape.store.settings import read_settings
 from ecoscape.store.upkeep.renames import finish_renames_before_editing
 from ecoscape.tables.table import Table, TableError
 from ecoscape.words import first_few
-
-When = str | date | None
 
 
 def add_span(folder: Folder, name: str, site: str, start: When, end: When, value: object) -> None:

@@ -14,7 +14,7 @@ from ecoscape.tables.spans import EARLIEST, LATEST
 from ecoscape.tables.table import column_key
 
 # A recorder is often fetched and put out again on one day, which both rows then name.
-_CHANGEOVER = pd.Timedelta(days=1)
+CHANGEOVER = pd.Timedelta(days=1)
 _ALWAYS = (EARLIEST, LATEST)
 _NUMBER = "deployment"
 # None stands for a column on which the rows that apply disagree.
@@ -132,7 +132,7 @@ def _in_order_of_time(stretches: list[_Stretch]) -> Iterator[tuple[_Stretch | No
 
 
 def _is_unclear(earlier: _Stretch, later: _Stretch) -> bool:
-    return earlier.end < later.end and earlier.end > later.start + _CHANGEOVER
+    return earlier.end < later.end and earlier.end > later.start + CHANGEOVER
 
 
 def _topmost(stretches: list[_Stretch]) -> list[_Stretch]:

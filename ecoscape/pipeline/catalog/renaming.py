@@ -1,10 +1,10 @@
 """When a site gets another name, what people have said about it goes with it."""
 
-import os
 from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
+from ecoscape.arguments import Location
 from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.pipeline.catalog.joined_sites import RECORDED_AS, recorded_as, site_names
 from ecoscape.pipeline.catalog.rules import SiteNames, about_recordings, read_tables
@@ -26,7 +26,7 @@ _NEW = ("new", "new name", "new site", "to")
 
 
 def asked_renames(
-    old: str | Pairs | None, new: str | None, table: str | os.PathLike[str] | None
+    old: str | Pairs | None, new: str | None, table: Location | None
 ) -> list[tuple[str, str]]:
     """The pairs of an old and a new name, from whichever way they were given."""
     pairs: list[tuple[str, str]] = []

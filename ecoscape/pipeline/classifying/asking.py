@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ecoscape.arguments import Location
 from ecoscape.detectors import MODELS
 from ecoscape.errors import UsageError
 from ecoscape.locations import absolute
@@ -20,8 +21,8 @@ _FLOORS = 0.001, 0.5
 class Options(NamedTuple):
     """The options that only classifiers take, as they were given."""
 
-    weights: str | os.PathLike[str] | None
-    species: str | os.PathLike[str] | Sequence[str] | None
+    weights: Location | None
+    species: Location | Sequence[str] | None
     floor: float | None
     budget: str | float | None
     seed: int | None

@@ -18,7 +18,7 @@ from ecoscape.pipeline.finding.scanning import (
     require_spectra,
     spectra_at,
 )
-from ecoscape.pipeline.naming.minutes import Minutes
+from ecoscape.pipeline.naming.minutes import Minutes, minute_numbers
 from ecoscape.summaries.selection import Selection, spread
 from ecoscape.words import counted
 
@@ -35,7 +35,7 @@ def example_spectra(minutes: Minutes, example: Example) -> np.ndarray:
     where = f"{site} at {time:%Y-%m-%d %H:%M}"
     if minute.status not in WITH_VALUES:
         raise minutes.lacking(minute, "no values")
-    (spectra,) = spectra_at(minutes.cube, [site], _numbers([time]))
+    (spectra,) = spectra_at(minutes.cube, [site], minute_numbers([time]))
     if not has_spectra(spectra):
         raise EcoscapeError(
             f"{where} was imported from a table, which has no values for each frequency bin. "
@@ -65,7 +65,9 @@ class Search:
         if shortlist is None:
             raise scan.nothing_to_search()
         self._is_whole = len(shortlist.minutes) == self._searched
-        self._shortlist = shortlist.take(~shortlist.is_in([example.site], _numbers([example.time])))
+        self._shortlist = shortlist.take(
+            ~shortlist.is_in([example.site], minute_numbers([example.time]))
+        )
 
     def best(self, top: int, *, read_again: bool = True) -> pd.DataFrame:
         """`site`, `time` and `score` by the answers so far, less the minutes answered with no.
@@ -73,7 +75,7 @@ class Search:
         A list that may need more than the shortlist takes a second pass, if `read_again`.
         """
         answers = read_answers(self.minutes, self.example)
-        sites, numbers = answers["site"].to_numpy(), _numbers(answers["time"])
+        sites, numbers = answers["site"].to_numpy(), minute_numbers(answers["time"])
         judged, yes = self._spectra(sites, numbers), answers["yes"].to_numpy(bool)
         open_ones = self._shortlist.take(~self._shortlist.is_in(sites, numbers))
         with one_blas_thread():
@@ -81,7 +83,7 @@ class Search:
             scores = pattern.scores(self._shortlist.values)
         hidden = (
             [self.example.site, *sites[~yes]],
-            np.r_[_numbers([self.example.time]), numbers[~yes]],
+            np.r_[minute_numbers([self.example.time]), numbers[~yes]],
         )
         found = None
         if read_again and top + len(answers) > self._length and not self._is_whole:
@@ -121,7 +123,3 @@ class Search:
 
 def _some_minutes(day: Day) -> np.ndarray:
     return day.spectra[spread(range(len(day.spectra)), _SAMPLE_MINUTES_A_DAY)]
-
-
-def _numbers(times: object) -> np.ndarray:
-    return pd.DatetimeIndex(times).to_numpy().astype("datetime64[m]").astype(np.int64)

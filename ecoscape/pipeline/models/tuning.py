@@ -1,6 +1,5 @@
 """The sweep over k1 and k2 on a study, scored on groups of days that should sound alike."""
 
-import os
 from collections.abc import Sequence
 from typing import cast
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ecoscape.arguments import Location
 from ecoscape.clustering.calm_days import propose_groups
 from ecoscape.clustering.screening import screen
 from ecoscape.clustering.sizes import MAX_SEED, check_whole
@@ -35,7 +35,7 @@ def tune(
     *,
     k1: int | Sequence[int] | None,
     k2: int | Sequence[int] | None,
-    days: str | os.PathLike[str] | None,
+    days: Location | None,
     seed: int,
     indices: str | Sequence[str] | None,
 ) -> xr.Dataset:
@@ -107,7 +107,7 @@ def _calm_days(sample: Sample) -> pd.DataFrame:
     return chosen.assign(group=np.repeat(range(len(groups)), 3)).reset_index(drop=True)
 
 
-def _named_days(work: Work, path: str | os.PathLike[str]) -> pd.DataFrame:
+def _named_days(work: Work, path: Location) -> pd.DataFrame:
     """A table of `group`, `site` and `day`, with three days in each group."""
     table = read_table(path, ["group", "site", "day", "date"])
     listed = DAYS.read(work.folder)

@@ -2,11 +2,11 @@
 
 import unicodedata
 from collections.abc import Mapping
-from os import PathLike
 
 import numpy as np
 import pandas as pd
 
+from ecoscape.arguments import Location
 from ecoscape.errors import EcoscapeError
 from ecoscape.pipeline.catalog.rules import SiteNames
 from ecoscape.pipeline.naming import names as naming
@@ -151,7 +151,7 @@ def _times(table: Table) -> pd.DataFrame:
 
 def read_labelled(
     minutes: Minutes,
-    path: str | PathLike[str],
+    path: Location,
     column: str | None = None,
     classes: Mapping[str, str] | None = None,
 ) -> tuple[pd.DataFrame, pd.Series]:
@@ -181,7 +181,7 @@ def read_labelled(
     return rows, labels[labels != ""]
 
 
-def read_label_table(path: str | PathLike[str], column: str | None) -> tuple[Table, str | None]:
+def read_label_table(path: Location, column: str | None) -> tuple[Table, str | None]:
     """A table of labelled minutes, and its column of labels. None if each label has its own."""
     table = read_table(path, ["site", "date", *_TIME, *_LABEL, *filter(None, [column])])
     if column:

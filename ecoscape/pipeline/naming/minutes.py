@@ -27,7 +27,7 @@ from ecoscape.summaries.selection import Selection
 RANDOM_MINUTES = 20
 _CHUNKS_KEPT = 6000
 # Recorders lose up to this much between two files.
-_SEAM_SECONDS = 1
+SEAM_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Minutes:
         return dict(zip(map(locate, rows["source"], rows["path"]), rows["recording"], strict=True))
 
     def at(self, site: str, time: pd.Timestamp) -> Minute:
-        day, minute = divmod(int(_minute_numbers([time])[0]), MINUTES)
+        day, minute = divmod(int(minute_numbers([time])[0]), MINUTES)
 
         def read(name: str) -> float:
             return self.cube.read(name, site, [day])[0, minute].item()
@@ -174,7 +174,7 @@ class Minutes:
             seconds -= file["seconds"] - offset
             pause = (used["start"] - file["start"]).dt.total_seconds() - file["seconds"]
             following = (used["site"] == file["site"]) & (used["start"] > file["start"])
-            following &= (pause.abs() <= _SEAM_SECONDS) & (used["format"] != TABLE)
+            following &= (pause.abs() <= SEAM_SECONDS) & (used["format"] != TABLE)
             if not seconds > 0 or not following.any():
                 break
             recording, offset = following.idxmax(), 0.0
@@ -191,7 +191,7 @@ class Minutes:
 
         At either end of the recordings it is `time` itself.
         """
-        today, minute = divmod(int(_minute_numbers([time])[0]), MINUTES)
+        today, minute = divmod(int(minute_numbers([time])[0]), MINUTES)
         recorded = self.site_days.get(site, np.array([], int))
         for day in recorded[by * (recorded - today) >= days][::by].tolist():
             found = np.flatnonzero(self.cube.read("status", site, [day])[0])
@@ -216,7 +216,7 @@ class Minutes:
         """One of the cube's variables at these minutes; its fill value where there is none."""
         variable = self.cube.variables[name]
         values = np.full(len(sites), variable.fill, variable.dtype)
-        day, minute = np.divmod(_minute_numbers(times), MINUTES)
+        day, minute = np.divmod(minute_numbers(times), MINUTES)
         places = pd.DataFrame({"site": np.asarray(sites), "day": day})
         for (site, number), rows in places.groupby(["site", "day"]).indices.items():
             values[rows] = self._day(name, site, int(number))[minute[rows]]
@@ -301,7 +301,7 @@ class Minutes:
     def _draw(self, count: int, seed: int, selection: Selection | None) -> pd.DataFrame:
         medoids = self._medoids()
         if selection is not None:
-            days, minutes = np.divmod(_minute_numbers(medoids["time"]), MINUTES)
+            days, minutes = np.divmod(minute_numbers(medoids["time"]), MINUTES)
             places = zip(medoids["site"], days.tolist(), minutes, strict=True)
             selected = [self._clusters(s, [day], selection)[0, at] > 0 for s, day, at in places]
             medoids = medoids[np.array(selected, bool)]
@@ -353,5 +353,5 @@ def segment_name(recording: int, offset: float) -> str:
     return f"s{recording % 2**64:016x}-{offset:.0f}"
 
 
-def _minute_numbers(times: object) -> np.ndarray:
+def minute_numbers(times: object) -> np.ndarray:
     return pd.DatetimeIndex(times).to_numpy().astype("datetime64[m]").astype(np.int64)

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from functools import partial
-from os import PathLike
 
 import numpy as np
 import pandas as pd
 
+from ecoscape.arguments import Location
 from ecoscape.errors import EcoscapeError
 from ecoscape.pipeline.models.labelling import SiteDays, batches, load_model
 from ecoscape.pipeline.naming import names as naming
@@ -148,7 +148,7 @@ def from_heard(heard: pd.DataFrame) -> pd.DataFrame:
 
 def propose_from_table(
     minutes: Minutes,
-    path: str | PathLike[str],
+    path: Location,
     column: str | None = None,
     classes: Mapping[str, str] | None = None,
 ) -> ProposalResult:

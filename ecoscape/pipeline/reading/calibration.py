@@ -13,13 +13,12 @@ from ecoscape.levels.calibration import (
     calibration_column,
     read_calibration,
 )
+from ecoscape.pipeline.catalog.deployments import CHANGEOVER
 from ecoscape.pipeline.checks.equipment import setup_runs
 from ecoscape.recordings.names import is_hydrophone_name
 from ecoscape.store.ledger import usable
 from ecoscape.tables.spans import EARLIEST, LATEST
 
-# A row's dates often name the day on which one recorder was fetched and the next put out.
-_CHANGEOVER = pd.Timedelta(days=1)
 _COLUMNS = ["site", "start", *Calibration._fields, "setting", "one_recorder"]
 
 
@@ -63,7 +62,7 @@ def _parts(
     """
     calibration = read_calibration(cells, medium)
     runs = runs[(runs["first"] < end) & (runs["last"] >= start)]
-    inner = runs[(runs["first"] < end - _CHANGEOVER) & (runs["last"] >= start + _CHANGEOVER)]
+    inner = runs[(runs["first"] < end - CHANGEOVER) & (runs["last"] >= start + CHANGEOVER)]
     main = inner if len(inner) else runs
     has_one_setting, has_one_recorder = main[["setting", "recorder"]].nunique() <= 1
     # A `gain` in the sites file tells settings apart where the headers do not.

@@ -1,6 +1,5 @@
 """Take a study's minutes away, a block at a time: as rows, as NetCDF, or as stretches of audio."""
 
-import os
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ecoscape.arguments import Location
 from ecoscape.errors import EcoscapeError
 from ecoscape.flags import Status
 from ecoscape.pipeline.measure.pieces import reachable
@@ -40,7 +40,7 @@ _ROWS_PER_WRITE = 200_000
 
 def export(
     folder: Folder,
-    to: str | os.PathLike[str] | None,
+    to: Location | None,
     *,
     indices: str | Sequence[str] | None = None,
     files: bool = False,

@@ -4,7 +4,6 @@ It borrows CF's attributes, so that xarray reads its dates and flags, but names 
 CF has no coordinates of text (`site`, `index`), and would read the local days as UTC.
 """
 
-import os
 from typing import Any
 
 import h5netcdf
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import ecoscape
+from ecoscape.arguments import Location
 from ecoscape.flags import WITH_VALUES
 from ecoscape.levels.calibration import AIR, UNCALIBRATED, UNITS, WATER
 from ecoscape.pipeline.measure.sounds_set import VERSION_COLUMN
@@ -43,7 +43,7 @@ def write_netcdf(
     view: StudyView,
     names: list[str],
     described: dict[str, str],
-    to: str | os.PathLike[str],
+    to: Location,
 ) -> int:
     """Minutes that were not chosen read as not recorded. Gives the number that have values."""
     cube, sites = chosen.cube, sorted(chosen.days["site"].unique())

@@ -30,11 +30,10 @@ from ecoscape.plots.comparing.panels import (
     Plate,
 )
 from ecoscape.plots.layers import DASHES, INK, MARKERS, POINTS_PER_PIXEL, plain
-from ecoscape.plots.saving import typesetting
+from ecoscape.plots.saving import DOTS_PER_INCH, typesetting
 
 FORMATS = ("pdf", "svg", "png")
 COLUMN_MM, PAGE_MM = 85, 180
-_DOTS_PER_INCH = 300
 _STYLE: Any = {
     "font.size": 7,
     "axes.labelsize": 8,
@@ -91,7 +90,7 @@ def typeset(plate: Plate) -> dict[str, bytes]:
         for suffix in FORMATS:
             file, metadata = io.BytesIO(), _UNDATED[suffix]
             sheet.savefig(
-                file, format=suffix, dpi=_DOTS_PER_INCH, bbox_inches=frame, metadata=metadata
+                file, format=suffix, dpi=DOTS_PER_INCH, bbox_inches=frame, metadata=metadata
             )
             files[suffix] = file.getvalue()
     return files
