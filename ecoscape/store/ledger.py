@@ -154,6 +154,8 @@ PIECES = Book(
         "part": "str",
         # The part that held it before small parts were joined; "" if it has never moved.
         "origin": "str",
+        # How often it has been copied into a joined part. The latest copy is the one that is kept.
+        "joins": "int64",
         # Of the part's file; 0 until it has been verified.
         "checksum": "int64",
         # Its recording has never been listed. It is kept, since the right list may be on its way.

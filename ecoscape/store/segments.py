@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 from ecoscape.store.checksums import checksum
 from ecoscape.store.damage import Damaged, Fault, damaged
 from ecoscape.store.folder import Folder
-from ecoscape.store.ledger import PIECES, RECORDINGS
+from ecoscape.store.ledger import PIECES, RECORDINGS, TABLE, rows_in
 from ecoscape.store.migration import FORMAT_VERSION
 from ecoscape.store.variables import SPECTRA, as_differences, from_differences
 
@@ -28,6 +28,9 @@ Columns = dict[str, np.ndarray]
 HOME = "segments"
 PART_NAME = re.compile(r"([0-9a-f]{24})\.parquet")
 PIECE_KEY = ["recording", "first", "layer", "channel"]
+_MEASUREMENT = [*PIECE_KEY, "origin"]
+# The columns that differ between copies of one measurement.
+_PLACE = ["part", "origin", "joins", "checksum"]
 
 
 def write_part(folder: Folder, layer: str, columns: Columns, pieces: list[dict]) -> list[dict]:
@@ -156,15 +159,24 @@ def forget_layer(folder: Folder, layer: str) -> None:
 def list_pieces(folder: Folder, pieces: pd.DataFrame) -> pd.DataFrame:
     """Write the ledger. Of two like pieces, a measured one wins, then that of the later code."""
     ranked = pieces.sort_values(["rescued", "revision"], ascending=[True, False], kind="stable")
-    PIECES.write(folder, listed := ranked.drop_duplicates(PIECE_KEY).sort_index())
+    listed = ranked.drop_duplicates(PIECE_KEY).sort_index()
+    if len(listed) < len(pieces):
+        listed = _in_latest_copies(listed, pieces)
+    PIECES.write(folder, listed)
     return listed
 
 
 def keep_only(folder: Folder, pieces: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
     """List the `kept` pieces, and remove the parts that held only others of `pieces`."""
-    kept = list_pieces(folder, kept)
-    folder.remove(map(part_file, set(pieces["part"].unique()).difference(kept["part"].unique())))
-    return kept
+    listed = list_pieces(folder, kept)
+    spent = pieces[~pieces["part"].isin(listed["part"].unique())]
+    folder.remove(map(part_file, set(spent["part"]) - _rival_parts(spent, kept, listed)))
+    return listed
+
+
+def is_copy(pieces: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
+    """Whether `others` have each piece from the very same measurement, in whichever part."""
+    return rows_in(_with_origins(pieces), _with_origins(others), _MEASUREMENT)
 
 
 def origins(pieces: pd.DataFrame) -> pd.Series:
@@ -176,6 +188,39 @@ def part_file(part: str) -> str:
     if not part.isalnum():
         raise ValueError(f"{part!r} is not the name of a part")
     return f"{HOME}/{part}.parquet"
+
+
+def _with_origins(pieces: pd.DataFrame) -> pd.DataFrame:
+    return pieces.assign(origin=origins(pieces))
+
+
+def _in_latest_copies(listed: pd.DataFrame, pieces: pd.DataFrame) -> pd.DataFrame:
+    """The `listed` pieces, each in the part that it was last joined into.
+
+    The parts alone decide this, and no ledger. So two machines whose folders are only partly
+    synchronised cannot each remove the copy that the other keeps.
+    """
+    copies = pieces.assign(written_to=origins(pieces)).sort_values(["joins", "part"])
+    key = [*PIECE_KEY, "written_to"]
+    latest = copies.drop_duplicates(key, keep="last")[[*key, *_PLACE]]
+    return PIECES.frame(
+        listed.assign(written_to=origins(listed)).drop(columns=_PLACE).merge(latest, how="left")
+    )
+
+
+def _rival_parts(spent: pd.DataFrame, kept: pd.DataFrame, listed: pd.DataFrame) -> set[str]:
+    """Parts that have turned up with another measurement of listed audio, and no worse a one.
+
+    They stay, because they may come from another machine that has given up ours in their favour.
+    """
+    found = spent[spent["unclaimed"]]
+    if found.empty:
+        return set()
+    # An imported block's key is a digest of its values, so two of them never differ.
+    is_audio = ~found["recording"].isin(listed.loc[listed["layer"] == TABLE, "recording"])
+    is_rival = is_audio & rows_in(found, listed, [*PIECE_KEY, "revision"]) & ~is_copy(found, listed)
+    given_up = ~rows_in(found, kept[~kept["rescued"]], [*PIECE_KEY, "part"])
+    return set(found.loc[is_rival, "part"]) - set(found.loc[given_up, "part"])
 
 
 def _checksums(pieces: pd.DataFrame) -> dict[str, int]:

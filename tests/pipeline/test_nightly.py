@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,11 @@ import xarray as xr
 from archives import cube_of, record, record_many, sound
 
 from ecoscape import Study
+from ecoscape.execution.runner import Runner
 from ecoscape.pipeline import reconcile
+from ecoscape.pipeline.work import working
 from ecoscape.store import runs, segments
+from ecoscape.store.damage import Damaged
 from ecoscape.store.folder import Folder
 from ecoscape.store.upkeep import joining
 
@@ -153,3 +157,89 @@ def test_the_report_is_drawn_again_only_if_it_would_change(audio, study):
     assert not is_drawn()
     report.write_text("<html></html>")
     assert is_drawn()
+
+
+def contents(root):
+    return {p.relative_to(root).as_posix(): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+
+
+def bring(root, source, names):
+    """As a sync does: copy each file, or delete it if the source no longer has it."""
+    for name in names:
+        if name in source:
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_bytes(source[name])
+        else:
+            (root / name).unlink(missing_ok=True)
+
+
+@pytest.fixture(scope="module")
+def joined_elsewhere(unjoined, tmp_path_factory):
+    """The files of the study before and after another machine's run, which joined some."""
+    home = tmp_path_factory.mktemp("elsewhere")
+    study = Study(shutil.copytree(unjoined / "study", home / "study"), progress=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(joining, "FEWEST_SAVED", 2)
+        study.index(unjoined / "audio")
+    return contents(unjoined / "study"), contents(home / "study")
+
+
+@pytest.mark.parametrize(
+    "arrivals",
+    [
+        "new",
+        "some_new",
+        "ledger",
+        "ledger cut",
+        "new some_deletions",
+        "deletions",
+        "books | new",
+        "books cut",
+    ],
+)
+def test_a_run_in_the_middle_of_a_sync_removes_no_last_copy(
+    nightly, unjoined, joined_elsewhere, arrivals
+):
+    """A run follows each group of arrivals. What it deletes is deleted on the other machine too."""
+    before, after = joined_elsewhere
+    root, deleted = Path(nightly.folder.location), set()
+    new = sorted(name for name in after.keys() - before.keys() if name.startswith("segments/"))
+    gone = sorted(name for name in before.keys() - after.keys() if name.startswith("segments/"))
+    files_of = {
+        "new": new,
+        "some_new": new[::2],
+        "cut": new,
+        "deletions": gone,
+        "some_deletions": gone[::2],
+        "ledger": ["ledger/pieces.parquet"],
+        "books": [name for name in after if not name.startswith("segments/")],
+    }
+    for group in arrivals.split("|"):
+        for what in group.split():
+            source = {name: after[name][:100] for name in new} if what == "cut" else after
+            bring(root, source, files_of[what])
+        there = contents(root).keys()
+        with suppress(Damaged), working(nightly.folder, Runner()) as work:
+            reconcile.reconcile_cube(work, decode=False)
+        deleted |= there - contents(root).keys()
+    assert not deleted.intersection(new)
+    # The sync ends. This machine's ledger of pieces wins, as the later one.
+    kept = {"ledger/pieces.parquet"} if arrivals == "books | new" else set()
+    bring(root, after, (after.keys() | contents(root).keys()) - kept)
+    nightly.refresh()
+    assert len(files(nightly, "segments")) == len(new)
+    assert nightly.status()["minutes"] == Study(unjoined / "at once").status()["minutes"]
+
+
+def test_another_machines_measurement_of_the_same_audio_is_kept(nightly):
+    """Each machine lists its own. If each removed the other's, both would be gone."""
+    folder, minutes = nightly.folder, nightly.status()["minutes"]
+    pieces = segments.read_pieces(folder).query("layer == 'field'")
+    ours = pieces[pieces["part"] == pieces["part"].iloc[0]]
+    columns = segments.read_part(folder, ours["part"].iloc[0])
+    rows = ours.drop(columns=["part", "checksum", "unclaimed"]).to_dict("records")
+    theirs = segments.write_part(folder, "field", columns, rows)[0]["part"]
+    assert nightly.refresh()["minutes"] == minutes
+    assert {theirs, *ours["part"]} <= set(segments.stored_parts(folder))
+    segments.forget_recordings(folder, ours["recording"][:1])
+    assert ours["recording"].iloc[0] not in set(segments.read_pieces(folder)["recording"])

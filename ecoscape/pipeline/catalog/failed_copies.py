@@ -18,7 +18,7 @@ from ecoscape.recordings.finding import locate
 from ecoscape.recordings.reasons import SkipReason
 from ecoscape.store.folder import Folder
 from ecoscape.store.ledger import WAITING, rows_in
-from ecoscape.store.segments import read_part, read_pieces
+from ecoscape.store.segments import PIECE_KEY, read_part, read_pieces
 
 _PLACE = ["source", "path"]
 _FILES_PER_TASK = 50
@@ -75,7 +75,7 @@ def find_failed_copies(work: Work, old: pd.DataFrame, new: pd.DataFrame) -> pd.D
         new[[*_PLACE, "size", "modified", "fingerprint"]], on=_PLACE, suffixes=(" old", "")
     )
     known = pairs["refused_copy"] == _version_of(pairs)
-    pieces = read_pieces(folder)
+    pieces = read_pieces(folder).drop_duplicates(PIECE_KEY)
     pieces = pieces[(pieces["layer"] == settings.profile) & (pieces["segments"] > 0)]
     parts = (
         pieces[pieces["recording"].isin(pairs["recording"])].groupby("recording")["part"].unique()

@@ -16,11 +16,12 @@ from ecoscape.recordings.access import Source, Unavailable
 from ecoscape.recordings.finding import locate
 from ecoscape.recordings.probing import fingerprint_of
 from ecoscape.store.cube import Cube, day_number, site_days
-from ecoscape.store.damage import Damaged, Outcome, damaged
+from ecoscape.store.damage import Damaged, Fault, Outcome, damaged
 from ecoscape.store.ledger import COMBINED, DAYS, PIECES, RECORDINGS, TABLE, WAITING, rows_in
 from ecoscape.store.segments import (
     PIECE_KEY,
     Columns,
+    is_copy,
     list_pieces,
     part_file,
     read_pieces,
@@ -56,6 +57,11 @@ def mend_lost_parts(
     in_bad_part = pieces["part"].isin(faults)
     good = pieces[~in_bad_part]
     lost = pieces[in_bad_part & pieces["recording"].isin(recordings["recording"])]
+    # These may be on their way from another machine, where they are the only copy.
+    bad = pieces[in_bad_part]
+    arriving = bad.loc[bad["unclaimed"] | is_copy(bad, good), "part"]
+    if not rescue and (cut := sorted(p for p in set(arriving) if faults[p] != Fault.MISSING)):
+        raise damaged(folder, part_file(cut[0]), faults[cut[0]])
     if decode:
         with suppress(Damaged):
             good = _measured_again(work, recordings, rules, good, lost)
@@ -73,7 +79,9 @@ def mend_lost_parts(
         )
         good = PIECES.join(good, rescued)
     # Measuring again may have written the very same file.
-    given_up = [part_file(part) for part in set(faults).difference(good["part"])]
+    # A missing one is not removed, in case a sync has brought it meanwhile.
+    unused = set(faults).difference(good["part"])
+    given_up = [part_file(part) for part in unused if faults[part] != Fault.MISSING]
     for name in given_up:
         set_aside(folder, name)
     good = list_pieces(folder, good)
@@ -187,7 +195,7 @@ def _write_rescued(work: Work, cube: Cube, pieces: pd.DataFrame, found: pd.DataF
     described = PIECES.join(described, pieces[pieces["segments"] == 0]).assign(rescued=True)
     if described.empty:
         return []
-    described = described.drop(columns=["part", "origin", "checksum", "unclaimed"])
+    described = described.drop(columns=["part", "origin", "joins", "checksum", "unclaimed"])
     return write_part(work.folder, layer, columns, described.to_dict("records"))
 
 

@@ -42,7 +42,7 @@ from ecoscape.store.ledger import (
     rows_in,
     usable,
 )
-from ecoscape.store.segments import read_pieces
+from ecoscape.store.segments import PIECE_KEY, read_pieces
 from ecoscape.store.settings import Settings
 from ecoscape.store.unindexed import UNINDEXED
 from ecoscape.store.upkeep.verifying import ignored_files
@@ -56,6 +56,8 @@ def build_status(folder: Folder, settings: Settings) -> Status:
         of_events = set(site_names(UNINDEXED.read(folder), settings.renames))
         rules = replace(rules, unused_rows=[s for s in rules.unused_rows if s not in of_events])
     days, pieces = DAYS.read(folder), read_pieces(folder)
+    if pieces["unclaimed"].any():  # Only then can a piece be stored twice.
+        pieces = pieces.drop_duplicates(PIECE_KEY)
     days = days[days["signature"] != 0]
     used = usable(recordings)
     waiting = _waiting(folder, settings, recordings, pieces, rules)

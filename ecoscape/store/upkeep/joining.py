@@ -1,7 +1,7 @@
 """Join small files of segments, so that a study's files follow its size and not its runs.
 
 A joined file is written before the ledger names it, and the small ones are removed after that. So
-a kill leaves some pieces stored twice, and the next run keeps the copy that the ledger names.
+a kill leaves some pieces stored twice, and the next run keeps the joined copy.
 """
 
 from collections import defaultdict
@@ -63,5 +63,6 @@ def _write(
     folder: Folder, pieces: tuple[pd.DataFrame, ...], segments: tuple[Columns, ...]
 ) -> pd.DataFrame:
     rows = pd.concat(pieces).drop(columns=["part", "checksum", "unclaimed"])
+    rows["joins"] += 1
     columns = {name: np.concatenate([some[name] for some in segments]) for name in segments[0]}
     return PIECES.frame(write_part(folder, rows["layer"].iloc[0], columns, rows.to_dict("records")))

@@ -73,6 +73,20 @@ def strangers_in_ledger(folder: Folder, settings: Settings) -> pd.Series:
     return strangers
 
 
+def keep_pieces_that_came_early(folder: Folder, settings: Settings) -> None:
+    """A sync may bring one ledger before the files that say what its pieces belong to.
+
+    Without this, those pieces would pass for ones that a run had given up.
+    """
+    entries, names = checksums.read_list(folder), (PIECES.file, RECORDINGS.file, SETTINGS)
+    stored = {name: data for name in names if (data := folder.read(name)) is not None}
+    if any(checksums.entry_of(data) != entries.get(name) for name, data in stored.items()):
+        pieces = read_pieces(folder)
+        is_known = pieces["recording"].isin(RECORDINGS.read(folder)["recording"])
+        is_known &= pieces["layer"].isin(layers_of(settings))
+        keep_unclaimed(folder, ~is_known & ~pieces["unclaimed"])
+
+
 def keep_unclaimed(folder: Folder, which: pd.Series) -> None:
     """Have these of `read_pieces` kept, although the study does not know what they belong to."""
     if which.any():
