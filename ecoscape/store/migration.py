@@ -42,4 +42,4 @@ def converted(table: str, rows: pd.DataFrame, written_in: int) -> pd.DataFrame:
 def converted_model(record: dict) -> dict:
     """Format 1 had a model's `confounds` only among its notes, in these words."""
     confounds = [note for note in record["notes"] if note.startswith("The clusters follow")]
-    return {"confounds": confounds} | record
+    return {"confounds": confounds, "fitted_ends": {}} | record

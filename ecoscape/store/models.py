@@ -43,6 +43,9 @@ class ModelRecord(TypedDict):
     fitted_minutes: int
     # For each site, the first and last day that the fit saw.
     fitted_days: dict[str, list[str]]
+    # The recording of each site's first and last minute, and the seconds to its midpoint. These
+    # find the days again under another name or clock. Format 1 has none.
+    fitted_ends: dict[str, list[tuple[int, float]]]
     notes: list[str]
     confounds: list[str]
     # The indices that were considered, and their correlations.

@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 from ecoscape import EcoscapeError, Study
 from ecoscape.errors import UsageError
+from ecoscape.store import checksums, models
 from ecoscape.synthetic.year import synthetic_minutes
 
 
@@ -131,3 +132,32 @@ def test_wrong_calls_are_refused(small):
     ):
         with pytest.raises(UsageError):
             small.cluster(**options)
+
+
+def test_fitted_days_stay_fitted_under_other_names_and_clocks(tmp_path, minutes):
+    one, other = minutes["site"].unique()
+    ends = np.where(minutes["site"] == one, *pd.to_datetime(["2023-06-24", "2023-06-26"]).values)
+    study = imported(tmp_path / "study", minutes[minutes["time"] < ends])
+    study.cluster()
+    study.cluster(k2=3, recut=True)
+
+    def since_fit():
+        return study.status()["novelty"]["minutes_since_fit"]
+
+    study.rename({one: other, other: one})
+    assert since_fit() == 0
+    study.correct(other, "-30d")
+    assert since_fit() == 0
+    study.rename({one: "joined", other: "joined"})
+    assert since_fit() == 0
+    later = minutes[(minutes["site"] == one) & (minutes["time"].dt.day == 27)].head(5)
+    later.assign(site="new").to_parquet(tmp_path / "later.parquet")
+    assert study.import_(tmp_path / "later.parquet")["novelty"]["minutes_since_fit"] == 5
+
+
+def test_a_model_of_an_earlier_version_follows_a_rename(small):
+    site = small.cluster()["sites"][0]["site"]
+    record = dict(models.read_record(small.folder, 1))
+    record.pop("fitted_ends", None)
+    checksums.write_json(small.folder, models.files_of(1)[1], record)
+    assert small.rename(site, "new")["novelty"]["minutes_since_fit"] == 0

@@ -56,7 +56,7 @@ def cut_again(work: Work, k2: int) -> int:
     sample = sample_minutes(work, list(model.names), model.seed)
     with work.runner.computing():
         fitted = recut(model, sample.rows, k2)
-    return _store(work, fitted, sample, models.read_record(work.folder, number)["fitted_days"])
+    return _store(work, fitted, sample, models.read_record(work.folder, number))
 
 
 def stored_or_borrowed(work: Work, model: int | str | os.PathLike[str]) -> int:
@@ -78,7 +78,8 @@ def borrow(work: Work, other: Folder) -> int:
         raise EcoscapeError(f"{other} has no model. Run `ecoscape cluster` on it first.")
     record = models.read_record(other, number)
     _check_recipe(work, record, f"The model of {other}")
-    record |= {"replaces": work.settings.model, "fitted_days": {}, "borrowed_from": other.name}
+    record |= {"replaces": work.settings.model, "borrowed_from": other.name}
+    record |= {"fitted_days": {}, "fitted_ends": {}}
     return models.add_model(work.folder, load_model(other, number).to_arrays(), record)
 
 
@@ -103,7 +104,7 @@ def _check_recipe(work: Work, record: models.ModelRecord, whose: str) -> None:
 
 
 def _store(
-    work: Work, fitted: Fit, sample: Sample, fitted_days: dict[str, list[str]] | None = None
+    work: Work, fitted: Fit, sample: Sample, recut_from: models.ModelRecord | None = None
 ) -> int:
     model, arrays = fitted.model, fitted.model.to_arrays()
     medoids = sample.origins.iloc[model.medoid_rows]
@@ -121,7 +122,8 @@ def _store(
         "seed": model.seed,
         "indices": list(model.names),
         "fitted_minutes": int(np.count_nonzero(fitted.labels)),
-        "fitted_days": fitted_days or dict(zip(spans.index, dates, strict=True)),
+        "fitted_days": dict(zip(spans.index, dates, strict=True)),
+        "fitted_ends": _ends(sample.origins),
         "notes": sample.notes + fitted.notes + _on_levels(work, model.names) + confounds,
         "confounds": confounds,
         "screened": sample.names,
@@ -130,11 +132,22 @@ def _store(
         "medoid_recordings": medoids["recording"].tolist(),
         "medoid_offsets": medoids["offset"].tolist(),
     }
+    if recut_from and recut_from["fitted_days"]:
+        record["fitted_days"] = recut_from["fitted_days"]
+        record["fitted_ends"] = recut_from["fitted_ends"]
     if work.settings.model:
         current = models.read_record(work.folder, work.settings.model)
         if current["key"] == record["key"]:  # The same fit again keeps its number and its names.
             return work.settings.model
     return models.add_model(work.folder, arrays, record)
+
+
+def _ends(origins: pd.DataFrame) -> dict[str, list[tuple[int, float]]]:
+    sites = origins.groupby("site", observed=True)
+    ends: dict[str, list[tuple[int, float]]] = {}
+    for row in pd.concat([sites.head(1), sites.tail(1)]).itertuples():
+        ends.setdefault(row.site, []).append((row.recording, row.offset + min(row.seconds, 60) / 2))
+    return ends
 
 
 def _on_levels(work: Work, names: Sequence[str]) -> list[str]:

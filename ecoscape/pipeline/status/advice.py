@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
@@ -12,6 +12,7 @@ from ecoscape.pipeline.status.sounds_status import on_sounds_model
 from ecoscape.recordings.sites_file import site_misspelt_as
 from ecoscape.results.status import Novelty, SilentSite, Status
 from ecoscape.shell import quoted
+from ecoscape.store.ledger import TIME
 from ecoscape.store.models import ModelRecord
 from ecoscape.tables.table import column_key
 from ecoscape.words import counted, first_few
@@ -32,13 +33,32 @@ _DOUBTS = {
 }
 
 
-def novelty(days: pd.DataFrame, record: ModelRecord | None) -> Novelty | None:
-    """How well the model knows the days that it was not fitted on."""
-    if record is None:
-        return None
-    spans = pd.DataFrame(record["fitted_days"], index=["first", "last"]).T.reindex(days["site"])
-    first, last = (pd.to_datetime(spans[end]).to_numpy() for end in ("first", "last"))
-    new = days[~((days["day"] >= first) & (days["day"] <= last))]
+def fitted_spans(
+    record: ModelRecord, recordings: pd.DataFrame, renames: Mapping[str, str]
+) -> pd.DataFrame:
+    """`site`, and the `first` and `last` day of the fit, under the present names and clocks."""
+    keys = [key for ends in record["fitted_ends"].values() for key, _ in ends]
+    places = defaultdict(list)
+    for file in recordings[recordings["recording"].isin(keys)].itertuples():
+        places[file.recording].append(file)
+    present, spans = set(recordings["site"].unique()), []
+    for name, dates in record["fitted_days"].items():
+        # A recording that has been replaced no longer says where it lies.
+        days, sites = list(map(pd.Timestamp, dates)), set[str]()
+        for end, (key, seconds) in enumerate(record["fitted_ends"].get(name, [])):
+            for file in places[key]:
+                days[end] = (file.start + pd.Timedelta(seconds=seconds)).normalize()
+                sites.add(file.site)
+        sites = sites or {name if name in present else renames.get(name, name)}
+        spans += [(site, min(days), max(days)) for site in sites]
+    types = {"site": "str", "first": TIME, "last": TIME}
+    return pd.DataFrame(spans, columns=list(types)).astype(types)
+
+
+def novelty(days: pd.DataFrame, fitted: pd.DataFrame) -> Novelty:
+    """How well the model knows the days outside the `fitted_spans`."""
+    pairs = days[["site", "day"]].reset_index(names="row").merge(fitted)
+    new = days.drop(pairs.loc[pairs["day"].between(pairs["first"], pairs["last"]), "row"])
     minutes, novel = int(new["labelled"].sum()), int(new["novel"].sum())
     many = (new["novel"] >= NOVEL_DAY_SHARE * new["labelled"]) & (
         new["novel"] >= _NOVEL_DAY_MINUTES

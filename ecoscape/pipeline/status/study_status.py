@@ -71,7 +71,9 @@ def build_status(folder: Folder, settings: Settings) -> Status:
     health, study = HEALTH.read(folder), quoted(folder)
     judged_days, unjudged_days = microphones.count_judged(health, days)
     record = models.read_record(folder, settings.model) if settings.model else None
-    novelty = advice.novelty(days, record)
+    novelty = None
+    if record:
+        novelty = advice.novelty(days, advice.fitted_spans(record, used, settings.renames))
     status: Status = {
         "study": str(folder),
         "format": settings.format,
