@@ -127,7 +127,7 @@ def begin_with_levels(study: Study) -> None:
 
 
 def add_levels(folder: Folder) -> None:
-    """Levels cannot be imported, so they go straight into the cube. They follow the background."""
+    """Only audio gives the set `levels`, so made-up ones go straight into the cube."""
     rng, settings = np.random.default_rng(SEED), read_settings(folder)
     cube, days, written = Cube.open(folder, settings), DAYS.read(folder), []
     # Above 10 kHz there is nothing, as at a sample rate of 22.05 kHz.

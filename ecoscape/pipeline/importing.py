@@ -15,6 +15,8 @@ from ecoscape.pipeline.catalog.renaming import sites_file_carried
 from ecoscape.pipeline.catalog.rules import read_tables
 from ecoscape.pipeline.catalog.site_and_start import place
 from ecoscape.pipeline.catalog.sources import clean_site_name
+from ecoscape.pipeline.measure.index_columns import index_key
+from ecoscape.pipeline.measure.level_units import on_unstated_units, refuse_unlike_levels
 from ecoscape.pipeline.measure.minute_tables import Minutes, read_minutes
 from ecoscape.pipeline.measure.sounds_set import (
     SOUND_COLUMNS,
@@ -38,7 +40,7 @@ from ecoscape.store.settings import IMPORTED, discard_new_study, find_settings
 from ecoscape.summaries.sounds.record import sound_scored_by
 from ecoscape.tables.destinations import refuse_keys_in
 from ecoscape.tables.remote import open_url
-from ecoscape.tables.table import Table, column_key
+from ecoscape.tables.table import Table
 from ecoscape.windows import openable
 
 
@@ -81,6 +83,7 @@ def import_tables(
         own = read_tables(work.folder)
         # A new table may use a name that one site had and another has now.
         after = follow_folders(ledger, after, new, renames, own).recordings
+        refuse_unlike_levels(after, renames)
         given = sites_file_carried(given, own, renames)
         recordings, _ = place(after, own | given, renames)
     except EcoscapeError:
@@ -92,6 +95,7 @@ def import_tables(
         inputs.replace_table(work.folder, inputs.SITES, given[inputs.SITES], keep_old=True)
     RECORDINGS.write(work.folder, recordings)
     importer.discard_unlisted()
+    importer.notes += on_unstated_units(recordings)
     changes = reconcile_cube(work, decode=False)
     return {"rows": importer.rows, **changes, "refused": refused, "notes": importer.notes}
 
@@ -130,8 +134,10 @@ class _Importer:
         self.rows += rows
         saved = int(_time_saved(location) * 1e9)
         now = pd.Timestamp.now("UTC").tz_localize(None)
+        unit = minutes.level_unit if self.work.settings.profile == IMPORTED else ""
         return [
-            block.assign(source=source, path=name, modified=saved, seen=now) for block in blocks
+            block.assign(source=source, path=name, modified=saved, seen=now, level_unit=unit)
+            for block in blocks
         ]
 
     def abandon(self) -> None:
@@ -169,8 +175,8 @@ class _Importer:
                 f"a new study or, if its values were made that way, add "
                 f"--profile {settings.profile}."
             )
-        theirs = {column_key(column): column for column in minutes.values}
-        found = [i if i in minutes.values else theirs.get(column_key(i)) for i in settings.indices]
+        theirs = {index_key(column): column for column in minutes.values}
+        found = [i if i in minutes.values else theirs.get(index_key(i)) for i in settings.indices]
         strangers = [column for column in minutes.values if column not in found]
         sounds = [c for c in strangers if c in SOUND_COLUMNS and profile != IMPORTED and any(found)]
         strangers = [column for column in strangers if column not in sounds]

@@ -122,6 +122,8 @@ RECORDINGS = Book(
         "triggered": "bool",
         # The name of the file that the AudioMoth app cut this one from.
         "cut_from": "str",
+        # Of an imported block that has sound levels: their unit, or "?" if its table gave none.
+        "level_unit": "str",
         # The `READER_VERSION` that read the header.
         "reader_version": "int64",
         # As the file gives them, by its header, its path and the source's pattern.

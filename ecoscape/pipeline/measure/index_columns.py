@@ -30,6 +30,11 @@ _SHARE_EXPLAINED = 0.99
 _RANK_CORRELATION = 0.995
 
 
+def index_key(name: str) -> str:
+    """As `column_key`, but the bands at 12.5 Hz and 125 Hz stay apart."""
+    return ".".join(map(column_key, re.split(r"(?<=\d)[.,](?=\d+ ?[kK]?[hH][zZ])", name)))
+
+
 def index_columns(table: Table, notes: list[str]) -> list[str]:
     columns, text = list[str](), list[str]()
     for column in table.frame:

@@ -8,15 +8,17 @@ import pandas as pd
 
 from ecoscape.errors import EcoscapeError
 from ecoscape.flags import WITH_VALUES, Status
-from ecoscape.levels.calibration import UNCALIBRATED
 from ecoscape.levels.catalog import BAND_NAMES, LEVEL_NAMES
 from ecoscape.pipeline.measure import other_programs
 from ecoscape.pipeline.measure.index_columns import (
     following_the_clock,
     index_columns,
+    index_key,
     probabilities,
 )
+from ecoscape.pipeline.measure.level_units import UNSTATED, can_be_pooled
 from ecoscape.pipeline.measure.sounds_set import SOUND_COLUMNS, VERSION_COLUMN, sound_column
+from ecoscape.store.settings import IMPORTED
 from ecoscape.tables.numbers import LONG_MISSING_CODES, is_missing_code
 from ecoscape.tables.reading import Source, read_batches
 from ecoscape.tables.table import Table
@@ -25,6 +27,7 @@ from ecoscape.words import first_few, listed
 _SITE = ("site", "site name", "site id")
 _TIME = ("time", "datetime", "timestamp", "date")
 _TEXT_COLUMNS = (*_SITE, *_TIME, "status", "profile", VERSION_COLUMN, *other_programs.TEXT_COLUMNS)
+_LEVELS = {index_key(name): name for name in LEVEL_NAMES + BAND_NAMES}
 
 
 @dataclass
@@ -39,6 +42,8 @@ class Minutes:
     # Columns that may be no acoustic indices. Only a table's first batch is examined.
     clock_columns: list[str] = field(default_factory=list)
     probability_columns: list[str] = field(default_factory=list)
+    # Of the table so far, as the ledger holds it.
+    level_unit: str = ""
 
 
 def read_minutes(
@@ -66,14 +71,16 @@ def read_minutes(
         values = pd.DataFrame(
             {c: table.numbers(c) if profiles else _values(table, c, notes) for c in columns}
         )
-        values = _with_sounds_checked(table, values)
-        levels = [column for column in columns if column in LEVEL_NAMES + BAND_NAMES]
-        if levels and not profiles:
+        values = _with_our_spellings(table, values)
+        # Under one of our profiles, only the twelve indices are imported.
+        levels = [] if profiles - {IMPORTED} else [c for c in values if c in _LEVELS.values()]
+        if levels:
             level_units |= set(table.text(table.find("level_unit")).unique()) - {""}
             sites_with_levels.update(frame["site"].unique())
             _refuse_unlike_levels(table, levels, level_units, sites_with_levels)
         is_known_set = profiles or columns == list(other_programs.ANALYSIS_PROGRAMS_INDICES)
         minutes = Minutes(table, frame, values, next(iter(profiles), None), notes)
+        minutes.level_unit = min(level_units, default=UNSTATED if levels else "")
         if is_first and not indices and not is_known_set:
             own = values[[column for column in values if column not in SOUND_COLUMNS]]
             minutes.clock_columns = following_the_clock(own, frame["site"], frame["time"])
@@ -81,13 +88,14 @@ def read_minutes(
         yield minutes
 
 
-def _with_sounds_checked(table: Table, values: pd.DataFrame) -> pd.DataFrame:
-    """Sounds' probabilities under our spelling. Per cent would make every minute a rainy one."""
-    spelt = {column: ours for column in values if (ours := sound_column(column))}
+def _with_our_spellings(table: Table, values: pd.DataFrame) -> pd.DataFrame:
+    """Levels and sounds' probabilities are known by name, and are not averaged like an index."""
+    spelt = {c: ours for c in values if (ours := sound_column(c) or _LEVELS.get(index_key(c)))}
     for column, ours in spelt.items():
         if list(spelt.values()).count(ours) > 1:
             raise EcoscapeError(f"{table.name} has two columns that read as {ours}. Rename one.")
-        if (wrong := (values[column] < 0) | (values[column] > 1)).any():
+        # Per cent would make every minute a rainy one.
+        if ours in SOUND_COLUMNS and (wrong := (values[column] < 0) | (values[column] > 1)).any():
             line = wrong.idxmax()
             raise table.error(
                 line,
@@ -100,8 +108,7 @@ def _with_sounds_checked(table: Table, values: pd.DataFrame) -> pd.DataFrame:
 def _refuse_unlike_levels(
     table: Table, levels: list[str], units: set[str], sites: set[str]
 ) -> None:
-    """Imported levels are pooled as they stand, so none may say that they cannot be."""
-    if len(units) > 1 or (UNCALIBRATED in units and len(sites) > 1):
+    if not can_be_pooled(units, sites):
         raise EcoscapeError(
             f"{table.name} has levels that cannot be compared between its rows: level_unit is "
             f"{listed(sorted(units))}. Import only rows with one calibrated unit, or only one "

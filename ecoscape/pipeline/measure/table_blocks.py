@@ -166,5 +166,6 @@ def _cut(folder: Folder, block: Any, parts: pd.Series, rules: Rules) -> pd.DataF
         path=block.path,
         modified=block.modified,
         seen=block.seen,
+        level_unit=block.level_unit,
         recorded_as=block.recorded_as,
     )
