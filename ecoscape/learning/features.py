@@ -22,7 +22,11 @@ def minute_features(minutes: np.ndarray, values: np.ndarray, wanted: np.ndarray)
     `minutes` count from 1970 and ascend. `values` has a row for each, with NaN where one is
     missing. The columns are the values, their ranks, the neighbours' mean ranks, and the hour.
     """
-    ranks = _ranks(values)
+    # At random, since an even step could fall in with the time of day.
+    reference = values[np.random.default_rng(0).permutation(len(values))[:_MOST_REFERENCE_MINUTES]]
+    near = _with_neighbours(wanted, len(minutes))
+    minutes, values, wanted = minutes[near], values[near], np.searchsorted(near, wanted)
+    ranks = _ranks(values, reference)
     known = np.isfinite(ranks)
     sums, counts = _running_totals(np.where(known, ranks, 0)), _running_totals(known)
     columns, own, now = [values[wanted], ranks[wanted]], ranks[wanted], minutes[wanted]
@@ -45,16 +49,23 @@ def band_means(spectra: np.ndarray) -> np.ndarray:
     return means.reshape(len(spectra), spectra.shape[1] * BANDS)
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
+def _with_neighbours(wanted: np.ndarray, count: int) -> np.ndarray:
+    most = max(most for most, _ in _NEIGHBOURHOODS)
+    is_near = np.zeros(count, bool)
+    for step in range(-most, most + 1):
+        is_near[(wanted + step).clip(0, count - 1)] = True
+    return np.flatnonzero(is_near)
+
+
+def _ranks(values: np.ndarray, references: np.ndarray) -> np.ndarray:
     """From 0 to 1 in each column. Equal values share a rank."""
-    # At random, since an even step could fall in with the time of day.
-    rows = np.random.default_rng(0).permutation(len(values))[:_MOST_REFERENCE_MINUTES]
     ranks = np.full(values.shape, np.nan, np.float32)
-    for column, reference in enumerate(values[rows].T):
+    for column, reference in enumerate(references.T):
         levels, counts = np.unique(reference[np.isfinite(reference)], return_counts=True)
         if len(levels):
             middles = (counts.cumsum() - counts / 2) / counts.sum()
-            ranks[:, column] = np.interp(values[:, column], levels, middles)
+            order = np.argsort(values[:, column])  # In order, no value needs a search.
+            ranks[order, column] = np.interp(values[order, column], levels, middles)
     return np.where(np.isfinite(values), ranks, np.float32("nan"))
 
 
