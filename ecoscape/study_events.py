@@ -22,7 +22,7 @@ from ecoscape.pipeline.events.reading import (
     require_patterns,
 )
 from ecoscape.results.events import DetectionResult, EventImportResult, FindingsResult
-from ecoscape.results.runs import DetectorRun, FileProblem
+from ecoscape.results.runs import DetectorRun
 from ecoscape.shell import quoted
 from ecoscape.store import events as stored
 from ecoscape.store.folder import Folder
@@ -260,21 +260,17 @@ class StudyEvents(StudySpecies):
         >>> study.events.import_(write_annotations("demo", "notes.csv"))["sources"]
         {'annotations': {'events': 8, 'recordings': 4, 'unlabelled': 0}}
         """
-        from ecoscape.events.tables import read_events, table_paths
+        from ecoscape.events.tables import table_paths
+        from ecoscape.pipeline.events.gathering import gathered
         from ecoscape.pipeline.events.importing import import_events
         from ecoscape.pipeline.events.unindexed import Placing
         from ecoscape.pipeline.work import working
 
         _check_probability(min_probability)
-        read, unreadable = [], list[FileProblem]()
-        for path in table_paths(tables):
-            try:
-                read.append(read_events(path, audio=audio, label_column=label_column))
-            except EcoscapeError as error:
-                unreadable.append({"file": os.fspath(path), "reason": str(error)})
-        if not read:
-            raise EcoscapeError(unreadable[0]["reason"])
-        with working(self.folder, self._runner, Settings(IMPORTED, [])) as work:
+        with (
+            gathered(table_paths(tables), audio, label_column) as read,
+            working(self.folder, self._runner, Settings(IMPORTED, [])) as work,
+        ):
             is_new = find_settings(self.folder) is None
             result = import_events(
                 work,
@@ -286,7 +282,7 @@ class StudyEvents(StudySpecies):
             )
         if is_new:
             result["notes"].insert(0, f"{self.folder} is a new study.")
-        result["skipped"] = unreadable + result["skipped"]
+        result["skipped"] = read.unreadable + result["skipped"]
         return summarised(result, event_wording.imported)
 
     @_documented

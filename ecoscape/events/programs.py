@@ -1,18 +1,21 @@
 """The event tables of Audacity and Kaleidoscope, rewritten with plain column names."""
 
 import os
+import re
+from contextlib import closing
 
 import pandas as pd
 
 from ecoscape.errors import EcoscapeError
 from ecoscape.events.sound_groups import SoundGroup, sound_group
-from ecoscape.tables.reading import read_table
+from ecoscape.tables.reading import read_batches
 from ecoscape.tables.table import Table, column_key
 
 # A person's answer comes first, then the bat classifier's, the cluster analysis's and BirdNET's.
 _KALEIDOSCOPE_LABELS = ("MANUAL ID", "AUTO ID", "TOP1MATCH", "common name", "species", "label")
 KALEIDOSCOPE_WORDS = ("INDIR", "FOLDER", "IN FILE", *_KALEIDOSCOPE_LABELS)
 _ROWS_SEARCHED_FOR_A_HEADER = 40
+_NUMBER = r"\d[\d.,eE+-]*"
 
 
 def is_named_by_birdnet(name: str) -> bool:
@@ -26,13 +29,16 @@ def read_audacity(name: str, header_words: list[str]) -> Table | None:
     """
     if not name.lower().endswith(".txt"):
         return None
-    cells = read_table(name, header=False).frame.reindex(columns=list("0123"), fill_value="")
-    numbers = cells.apply(lambda column: column.str.fullmatch(r"\d[\d.,eE+-]*")).astype(bool)
+    with closing(read_batches(name, header=False)) as batches:
+        first = next(batches).frame
+        if _has_header(first, header_words):
+            return None
+        cells = pd.concat([first, *(batch.frame for batch in batches)])
+    cells = cells.reindex(columns=list("0123"), fill_value="")
+    numbers = cells.apply(lambda column: column.str.fullmatch(_NUMBER)).astype(bool)
     is_label = numbers["0"] | numbers["1"]
     is_band = cells["0"] == "\\"
-    above = cells.head(_ROWS_SEARCHED_FOR_A_HEADER)[~is_label.head(_ROWS_SEARCHED_FOR_A_HEADER)]
-    headed = above.map(column_key).isin([*map(column_key, header_words), "selection"])
-    if len(cells) and (not is_label.any() or headed.any(axis=None)):
+    if len(cells) and not is_label.any():
         return None
     bands = cells[["1", "2"]].where(is_band, "", axis=0).shift(-1).fillna("")
     frame = pd.concat([cells, bands.replace(r"^-1[.,]?0*$", "", regex=True)], axis=1)
@@ -42,6 +48,15 @@ def read_audacity(name: str, header_words: list[str]) -> Table | None:
     if has_confidence or is_named_by_birdnet(name):
         return Table(name, frame.rename(columns={"label": "common name"}))
     return Table(name, frame.drop(columns="confidence"))
+
+
+def _has_header(cells: pd.DataFrame, header_words: list[str]) -> bool:
+    known = {*map(column_key, header_words), "selection"}
+    return any(
+        known.intersection(map(column_key, row))
+        for row in cells.iloc[:_ROWS_SEARCHED_FOR_A_HEADER, :4].to_numpy()
+        if not any(re.fullmatch(_NUMBER, cell) for cell in row[:2])
+    )
 
 
 def from_kaleidoscope(table: Table, label_column: str | None) -> Table:

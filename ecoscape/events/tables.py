@@ -2,8 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from operator import eq
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +24,7 @@ from ecoscape.locations import absolute, is_file
 from ecoscape.recordings.channels import MIXED_CHANNEL
 from ecoscape.tables.destinations import destination, inside, resolved
 from ecoscape.tables.folders import files_below
-from ecoscape.tables.reading import read_table
+from ecoscape.tables.reading import read_batches
 from ecoscape.tables.table import Table, column_key
 from ecoscape.tables.writing import SUFFIXES, write_table
 from ecoscape.windows import real_path
@@ -123,20 +126,85 @@ def read_events(
     `audio` is the recording that a table without a column of files belongs to (by default the one
     beside it with the same name), or a folder in which to look for the recordings.
     """
+    batches = list(read_event_batches(path, audio=audio, label_column=label_column))
+    return replace(
+        batches[0],
+        events=pd.concat(batch.events for batch in batches),
+        listened=list(dict.fromkeys(file for batch in batches for file in batch.listened)),
+        mentions=pd.concat(batch.mentions for batch in batches),
+    )
+
+
+def read_event_batches(
+    path: PathLike, *, audio: PathLike | None = None, label_column: str | None = None
+) -> Iterator[EventTable]:
+    """As `read_events`, in one or more pieces of bounded size. A long table is read twice."""
     name = os.fspath(path)
-    table = read_audacity(name, _HEADER_WORDS) or read_table(name, _HEADER_WORDS)
-    origin = _origin(table)
-    if table.find("IN FILE"):
-        table, label_column = from_kaleidoscope(table, label_column), None
-    table = _once_per_selection(table)
+    batches = _batches(name, label_column)
+    first = [next(batches)]
+    whole = _Whole()
+    whole.look_at(first[0].table)
+    for batch in batches:
+        first.clear()
+        whole.look_at(batch.table)
+    whole.find_files(name, audio)
+    for batch in first or _batches(name, label_column):
+        if len(batch.table.frame) or not whole.filled:
+            yield _events_in(batch, whole, audio)
+
+
+class _Batch(NamedTuple):
+    table: Table
+    origin: str
+    # The column of labels that the user named, unless that has become the column `label`.
+    label_column: str | None
+
+
+@dataclass
+class _Whole:
+    """What a table's batches must agree on."""
+
+    # The columns that have any text.
+    filled: set[str] = field(default_factory=set)
+    # Where each written path leads. It is empty if the table does not say.
+    files: dict[str, str] = field(default_factory=dict)
+    # The spelling of each class, from the first batch that has it.
+    spellings: dict[str, str] = field(default_factory=dict)
+
+    def look_at(self, table: Table) -> None:
+        unseen = (column for column in table.frame if column not in self.filled)
+        self.filled |= {column for column in unseen if (table.frame[column] != "").any()}
+        if column := table.find(*_ALIASES["file"]):
+            self.files |= dict.fromkeys(table.text(column).unique(), "")
+
+    def find_files(self, table: str, audio: PathLike | None) -> None:
+        is_given = audio and not os.path.isdir(audio) and len(self.files) == 1
+        self.files = {} if is_given else resolve_paths(self.files, table, audio)
+
+
+def _batches(name: str, label_column: str | None) -> Iterator[_Batch]:
+    """With plain column names, and a row for each event."""
+    labels = read_audacity(name, _HEADER_WORDS)
+    for table in [labels] if labels else read_batches(name, _HEADER_WORDS):
+        origin = _origin(table)
+        if table.find("IN FILE"):
+            yield _Batch(_once_per_selection(from_kaleidoscope(table, label_column)), origin, None)
+        else:
+            yield _Batch(_once_per_selection(table), origin, label_column)
+
+
+def _events_in(batch: _Batch, whole: _Whole, audio: PathLike | None) -> EventTable:
+    table, origin, label_column = batch
+    name = table.name
     found = {role: table.find(*aliases) for role, aliases in _ALIASES.items()}
-    found["label"] = table.require(label_column) if label_column else _label_column(table)
+    found["label"] = table.require(label_column) if label_column else _label_column(table, whole)
     if not found["file"] and not found["start"]:
         table.require("file")
-    mentions = _mentions(table, found["file"], audio)
+    mentions = _mentions(table, found["file"], _files(table, found["file"], whole, audio), audio)
     events = mentions[["file"]].copy()
     events["start"], events["end"] = _times(table, found, events["file"])
     events = events.join(_classes(table, found, origin))
+    events["label"] = _one_spelling(events["label"], whole.spellings)
     events["group"] = table.text(found["group"])
     for role in _OPTIONAL_NUMBERS:
         events[role] = _numbers_if_any(table, found[role])
@@ -150,9 +218,11 @@ def read_events(
     return EventTable(name, events, listened, origin, mentions)
 
 
-def _mentions(table: Table, file_column: str | None, audio: PathLike | None) -> pd.DataFrame:
+def _mentions(
+    table: Table, file_column: str | None, files: pd.Series, audio: PathLike | None
+) -> pd.DataFrame:
     site, time = table.find(*_SITE), table.find(*_RECORDING_TIME)
-    files, sites = _files(table, file_column, audio), table.text(site)
+    sites = table.text(site)
     by_time = site and time and not file_column and not audio and not any(map(is_file, files[:1]))
     if by_time and table.find("date") and not table.text(time).str.contains(r"\d{4}").any():
         times = table.joined_times(table.find("date"), time)
@@ -214,8 +284,7 @@ def _classes(table: Table, found: dict[str, str | None], origin: str) -> pd.Data
         rows.append((label, scientific, group))
     classes = pd.DataFrame(rows, columns=["label", "scientific_name", "sound_group"], dtype="str")
     classes = classes.iloc[written.groupby(list(written), sort=False).ngroup()]
-    classes = classes.set_axis(written.index)
-    return classes.assign(label=_one_spelling(classes["label"]))
+    return classes.set_axis(written.index)
 
 
 def _once_per_selection(table: Table) -> Table:
@@ -226,37 +295,49 @@ def _once_per_selection(table: Table) -> Table:
     if not (keys[0] and table.find("View")):
         return table
     number = table.frame.groupby([key for key in keys if key], sort=False).ngroup()
+    if number.is_unique:
+        return table
     merged = table.frame.mask(table.frame == "").groupby(number).first().fillna("")
     return Table(table.name, merged.set_axis(number.drop_duplicates().index))
 
 
-def _label_column(table: Table) -> str | None:
+def _label_column(table: Table, whole: _Whole) -> str | None:
     """The first known name that has any text, else the only column that Raven did not make."""
     raven = table.find("Selection")
     candidates = [table.find(alias) for alias in (*_LABELS, *(["id"] if raven else []))]
-    filled = [column for column in table.frame if (table.frame[column] != "").any()]
+    filled = [column for column in table.frame if column in whole.filled]
     known = [column for column in candidates if column in filled]
     standard = {*map(column_key, _HEADER_WORDS), "selection", "view", "endfile", "endpath"}
     own = [c for c in filled if raven and column_key(c) not in standard and not c.endswith(")")]
     return known[0] if known else own[0] if len(own) == 1 and not any(candidates) else None
 
 
-def _one_spelling(labels: pd.Series) -> pd.Series:
-    """`Bird` and `bird` are one class. Single letters name song types, and keep their case."""
-    folded = labels.str.normalize("NFKC").str.casefold().str.rstrip(".")
-    keys = labels.where(labels.str.len() < 2, folded)
-    counts = pd.DataFrame({"key": keys, "label": labels, "plain": labels == keys}).value_counts()
-    ranked = counts.reset_index().sort_values(["count", "plain", "label"], ascending=False)
-    return keys.map(ranked.drop_duplicates("key").set_index("key")["label"]).astype("str")
+def _one_spelling(labels: pd.Series, spellings: dict[str, str]) -> pd.Series:
+    """`Bird` and `bird` are one class. Single letters name song types, and keep their case.
+
+    The commonest spelling of a class that is not yet in `spellings` is added to them.
+    """
+    places, distinct = pd.factorize(labels)
+    written = distinct.tolist()
+    keys = [
+        unicodedata.normalize("NFKC", label).casefold().rstrip(".") if len(label) > 1 else label
+        for label in written
+    ]
+    ranks = zip(np.bincount(places), map(eq, written, keys), written, keys, strict=True)
+    for *_, label, key in sorted(ranks, reverse=True):
+        spellings.setdefault(key, label)
+    return pd.Series(pd.array([spellings[key] for key in keys], "str")[places], labels.index)
 
 
-def _files(table: Table, column: str | None, audio: PathLike | None) -> pd.Series:
+def _files(table: Table, column: str | None, whole: _Whole, audio: PathLike | None) -> pd.Series:
     written = table.text(column)
-    if column is None or (audio and not os.path.isdir(audio) and written.nunique() == 1):
+    if not whole.files:
         return pd.Series(audio_named_like(table.name, audio), written.index, dtype="str")
     if (written == "").any():
         raise table.error((written == "").idxmax(), f"{column} is empty. Name the recording.")
-    return written.map(resolve_paths(written.unique(), table.name, audio)).astype("str")
+    places, distinct = pd.factorize(written)
+    files = pd.array([whole.files[path] for path in distinct], "str")
+    return pd.Series(files[places], written.index)
 
 
 def _times(

@@ -6,10 +6,11 @@ It is written in one step, so a span that is stored is a span that is done.
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from itertools import accumulate, groupby
+from itertools import accumulate, count, groupby
 from typing import TypedDict
 
 import numpy as np
@@ -20,14 +21,13 @@ import pyarrow.parquet as pq
 from ecoscape.errors import EcoscapeError
 from ecoscape.store import checksums, inputs
 from ecoscape.store.checksums import EVENTS_LIST, SOURCES
-from ecoscape.store.damage import Fault, damaged
+from ecoscape.store.damage import Damaged, Fault, damaged
 from ecoscape.store.folder import PARTIAL, Folder
-from ecoscape.store.ledger import DAYS, HEALTH, RECORDINGS, Book
+from ecoscape.store.ledger import DAYS, HEALTH, RECORDINGS, Book, rows_in
 from ecoscape.store.segments import PART_NAME
 
 # A classifier is a model of species that others made, such as BirdNET.
 DETECTOR, CLASSIFIER, IMPORTED = "detector", "classifier", "imported"
-Keep = Callable[[pd.DataFrame], pd.Series]
 # Parts under this size are joined once there are more than this many of them.
 _SMALL_BYTES, _MOST_SMALL_PARTS = 2_000_000, 6
 SCORE_DECIMALS = 4
@@ -92,7 +92,23 @@ ALLOWED = Book(
         "weeks": "int64",
     },
 )
-_SIDE_FILES = [f"{book.name}.parquet" for book in (DRAWS, ALLOWED)]
+
+# What each part has examined, so that a run need not fetch the parts. It is made again if lost.
+CONTENTS = Book(
+    "contents",
+    {
+        # The first 15 hexadecimal digits of the part's name, and its size when it was read.
+        "part": "int64",
+        "size": "int64",
+        "recording": "int64",
+        "first": "int64",
+        "channel": "int64",
+        # A classifier examined so many `minutes` in a row, from this one on.
+        "minute": "int64",
+        "minutes": "int64",
+    },
+)
+_SIDE_FILES = [f"{book.name}.parquet" for book in (DRAWS, ALLOWED, CONTENTS)]
 FILE_NAME = re.compile("|".join([PART_NAME.pattern, *map(re.escape, ["model.npz", *_SIDE_FILES])]))
 
 
@@ -201,8 +217,7 @@ def files(folder: Folder, sources: list[EventSource]) -> tuple[list[str], list[s
         (vital if source.kind == IMPORTED else others).extend(_parts(folder, source))
         if source.model_digest and folder.exists(source.model_file):
             vital.append(source.model_file)
-        if source.kind == CLASSIFIER:
-            vital += filter(folder.exists, (f"{source.home}/{name}" for name in _SIDE_FILES))
+        vital += filter(folder.exists, (f"{source.home}/{name}" for name in _SIDE_FILES))
     return vital, others
 
 
@@ -234,33 +249,92 @@ def write_model(folder: Folder, source: EventSource, data: bytes) -> None:
 
 def write_part(folder: Folder, source: EventSource, key: str, rows: pd.DataFrame) -> None:
     """A part with the same `key` is replaced."""
-    name = f"{source.home}/{digest(key.encode())}.parquet"
-    rows, breaks = ROWS.frame(rows), []
-    if source.kind == CLASSIFIER:  # Examined spans, high scores and low scores are read apart.
-        sections = rows["is_event"].to_numpy() * (
-            1 + (rows["probability"] < _HIGH_SCORE).to_numpy()
-        )
-        rows = rows.iloc[np.argsort(sections, kind="stable")]
-        breaks = np.bincount(sections).cumsum().tolist()
-    data = checksums.frame_bytes(rows, breaks)
+    _write_part(folder, source, _part_name(source, key), rows)
+
+
+def _part_name(source: EventSource, key: str) -> str:
+    return f"{source.home}/{digest(key.encode())}.parquet"
+
+
+def _write_part(folder: Folder, source: EventSource, name: str, rows: pd.DataFrame) -> None:
+    # Examined spans, events and a classifier's low scores are read apart.
+    rows = ROWS.frame(rows)
+    is_low = (rows["probability"] < _HIGH_SCORE).to_numpy() & (source.kind == CLASSIFIER)
+    sections = rows["is_event"].to_numpy() * (1 + is_low)
+    rows = rows.iloc[np.argsort(sections, kind="stable")]
+    data = checksums.frame_bytes(rows, np.bincount(sections).cumsum().tolist())
     if source.kind == IMPORTED:
         checksums.write_verified(folder, name, data)
     else:  # By a worker. The run enters it when it ends.
         folder.write(name, data)
 
 
-def read_rows(folder: Folder, source: EventSource, keep: Keep | None = None) -> pd.DataFrame:
-    """A source's rows. `keep` chooses among each part's, so that the rest are never all held."""
-    while True:
-        names = _parts(folder, source)
-        rows = _read_parts(folder, names, keep)
-        # A run may have joined some of them meanwhile, into a part that was not yet listed.
-        if set(names) <= set(_parts(folder, source)):
-            return rows
+def read_imported_part(folder: Folder, source: EventSource, part: int | None) -> pd.DataFrame:
+    """`part` is as in CONTENTS. None stands for a new one."""
+    return _read_parts(folder, [n for n in _parts(folder, source) if _number_of(n) == part])
 
 
-def read_examined(folder: Folder, source: EventSource) -> pd.DataFrame:
-    return read_rows(folder, source, lambda part: ~part["is_event"])
+def write_imported_part(
+    folder: Folder, source: EventSource, part: int | None, rows: pd.DataFrame
+) -> None:
+    names = {_number_of(name): name for name in _parts(folder, source)}
+    numbered = (_part_name(source, f"imported {number}") for number in count(1))
+    unused = (name for name in numbered if _number_of(name) not in names)
+    _write_part(folder, source, next(unused) if part is None else names[part], rows)
+
+
+def read_each_part(folder: Folder, source: EventSource, *, events: bool) -> Iterator[pd.DataFrame]:
+    """Each part's events, or else its examined spans. Some of a detector's may come twice."""
+    for name, data in _each_part(folder, source):
+        yield _parse_part(folder, name, data, events=events)
+
+
+def list_contents(folder: Folder, source: EventSource) -> pd.DataFrame:
+    """A source's CONTENTS, from which only new and changed parts are read. It needs the lock."""
+    listed = CONTENTS.frame()
+    with suppress(Damaged):
+        listed = read_beside(folder, source, CONTENTS)
+    names, sizes = _parts(folder, source), folder.sizes_in(source.home)
+    parts = pd.DataFrame(
+        [(_number_of(name), sizes.get(name.rpartition("/")[2], 0)) for name in names],
+        names,
+        ["part", "size"],
+    )
+    kept = listed[rows_in(listed, parts, list(parts))]
+    new = parts[~rows_in(parts, kept.drop_duplicates("part"), list(parts))]
+    if new.empty and len(kept) == len(listed):
+        return listed
+    added = [
+        _runs_of_minutes(_parse_part(folder, name, data, events=False)).assign(**new.loc[name])
+        for name, data in _fetch(folder, list(new.index))
+    ]
+    contents = CONTENTS.join(kept, *added)
+    write_beside(folder, source, CONTENTS, contents)
+    return contents
+
+
+def _number_of(part: str) -> int:
+    return int(part.rpartition("/")[2][:15], 16)
+
+
+def _runs_of_minutes(spans: pd.DataFrame) -> pd.DataFrame:
+    piece = ["recording", "first", "channel"]
+    rows = spans[[*piece, "minute"]].drop_duplicates().sort_values([*piece, "minute"])
+    rows = rows.assign(run=rows["minute"] - np.arange(len(rows)))
+    runs = rows.groupby([*piece, "run"], as_index=False)["minute"]
+    return runs.agg(minute="min", minutes="size")
+
+
+def _parse_part(folder: Folder, name: str, data: bytes, *, events: bool) -> pd.DataFrame:
+    """Its events, or else its examined spans."""
+    with folder.parsing(name):
+        table = pq.read_table(
+            pa.BufferReader(data),
+            filters=[("is_event", "==", events)],
+            page_checksum_verification=True,
+            use_threads=False,
+        )
+        return ROWS.frame(table.to_pandas(ignore_metadata=True))
 
 
 def read_spans_in_batches(folder: Folder, source: EventSource) -> Iterator[pd.DataFrame]:
@@ -301,15 +375,19 @@ def _batches(
 def _each_part(folder: Folder, source: EventSource) -> Iterator[tuple[str, bytes]]:
     names, seen = _parts(folder, source), set[str]()
     while names:
-        read = partial(_read_part, folder, checksums.read_list(folder, EVENTS_LIST))
-        for start in range(0, len(names), _PARTS_AT_ONCE):
-            some = names[start : start + _PARTS_AT_ONCE]
-            contents = folder.each(read, some)
-            yield from ((name, data) for name, data in zip(some, contents, strict=True) if data)
+        yield from _fetch(folder, names)
         seen.update(names)
         # A run may have joined some of them meanwhile, into a part that was not yet listed.
         now = set(_parts(folder, source))
         names = [] if set(names) <= now else sorted(now - seen)
+
+
+def _fetch(folder: Folder, names: list[str]) -> Iterator[tuple[str, bytes]]:
+    read = partial(_read_part, folder, checksums.read_list(folder, EVENTS_LIST))
+    for start in range(0, len(names), _PARTS_AT_ONCE):
+        some = names[start : start + _PARTS_AT_ONCE]
+        found = zip(some, folder.each(read, some), strict=True)
+        yield from ((name, data) for name, data in found if data is not None)
 
 
 def _read_part(folder: Folder, entries: Mapping[str, checksums.Entry], name: str) -> bytes | None:
@@ -319,14 +397,8 @@ def _read_part(folder: Folder, entries: Mapping[str, checksums.Entry], name: str
     return data
 
 
-def _read_parts(folder: Folder, names: list[str], keep: Keep | None = None) -> pd.DataFrame:
-    entries = checksums.read_list(folder, EVENTS_LIST)
-
-    def read(name: str) -> pd.DataFrame:
-        part = ROWS.parse(folder, name, _read_part(folder, entries, name))
-        return part if keep is None else part[keep(part)]
-
-    return ROWS.join(*folder.each(read, names))
+def _read_parts(folder: Folder, names: list[str]) -> pd.DataFrame:
+    return ROWS.join(*(ROWS.parse(folder, name, data) for name, data in _fetch(folder, names)))
 
 
 def join_small_parts(folder: Folder, source: EventSource) -> None:
@@ -366,7 +438,7 @@ def _state(folder: Folder, source: EventSource) -> str:
 
 
 def read_beside(folder: Folder, source: EventSource, book: Book) -> pd.DataFrame:
-    """A classifier's DRAWS or ALLOWED."""
+    """A source's CONTENTS, or a classifier's DRAWS or ALLOWED."""
     name = f"{source.home}/{book.name}.parquet"
     return book.parse(folder, name, checksums.read_verified(folder, name))
 

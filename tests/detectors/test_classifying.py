@@ -21,6 +21,7 @@ from ecoscape.pipeline.events.judging import read_detections
 from ecoscape.pipeline.events.species_filter import week_of
 from ecoscape.pipeline.species.listening import in_listening_order
 from ecoscape.store import events as stored
+from ecoscape.store.folder import Folder
 from ecoscape.store.upkeep.verifying import ignored_files
 
 RATE = 8000
@@ -193,7 +194,9 @@ def test_holding_some_scores_or_some_twice_changes_no_count_or_draw(study, home,
     assert counting.labels["counted"].tolist() == whole.labels["counted"].tolist() == [11, 120]
 
     # A killed joining of parts leaves rows twice.
-    stored.write_part(study.folder, whole.source, "", stored.read_rows(study.folder, whole.source))
+    parts = stored.files(study.folder, [whole.source])[1]
+    rows = pd.concat(pd.read_parquet(study.folder.path(part)) for part in parts)
+    stored.write_part(study.folder, whole.source, "", rows)
     again = read(sieves.Sampling(size=3))
     pd.testing.assert_frame_equal(again.labels, whole.labels)
     pd.testing.assert_frame_equal(again.examined, whole.examined)
@@ -267,12 +270,29 @@ def test_updates_keep_to_the_selection_and_do_not_pile_up_files(home, tmp_path, 
 
     shutil.rmtree(weights)
     with monkeypatch.context() as patch:
-        patch.delattr(stored, "_each_part")
+        patch.delattr(stored, "_fetch")
         assert study.update()["species"]["new_files"] == 0
     record(audio, DAWN + pd.Timedelta(days=2), 180)
     result = study.update()
     assert result["new_minutes"] == 3 and "is no longer there" in result["errors"][0]
     assert study.events.detect(weights=home)["new_hours"] == pytest.approx(1 / 60)
+
+
+def test_a_new_night_fetches_no_earlier_scores(study, home, tmp_path, monkeypatch):
+    study.events.detect("tones", weights=home)
+    parts = stored.files(study.folder, stored.read_sources(study.folder))[1]
+    fetched, read = [], Folder.read
+    monkeypatch.setattr("ecoscape.study.finish", lambda name, work, done, *_, **__: done)
+    record(tmp_path / "more" / "wood", DAWN + pd.Timedelta(days=1), 60)
+    study.index(tmp_path / "more")
+    with monkeypatch.context() as patch:
+        patch.setattr(Folder, "read", lambda self, name: fetched.append(name) or read(self, name))
+        assert study.update()["species"]["new_hours"] == pytest.approx(1 / 60)
+    assert parts and "events/1/contents.parquet" in fetched and not set(parts) & set(fetched)
+
+    for name in ("events/1/contents.parquet", "spare/events/1/contents.parquet"):
+        Path(study.folder.path(name)).write_bytes(b"lost")
+    assert study.events.detect()["new_files"] == 0 and study.check()["ok"]
 
 
 def test_a_lost_part_is_made_again_and_a_lower_floor_is_a_new_source(study, home):

@@ -6,6 +6,7 @@ writes, in turn; with ECOSCAPE_FULL_SWEEP=1 it meets every command, each on a ne
 """
 
 import os
+import re
 import shutil
 from contextlib import suppress
 from itertools import cycle
@@ -150,7 +151,7 @@ def run_case(study, folder, made, names, how, readers, writers):
         read_or_refuse(study, made, ["export"])
 
     result = study.check(repair=True)
-    if names[0].startswith("events/2/") and names[0].endswith(".parquet"):
+    if re.fullmatch(r"events/2/[0-9a-f]+\.parquet", names[0]):
         # Without the audio a detector's events have no second copy. They return with their file.
         assert [problem["outcome"] for problem in result["problems"]] == ["lost"]
         (folder / names[0]).write_bytes(made.files[names[0]])

@@ -10,6 +10,7 @@ from ecoscape.pipeline.catalog.rules import Rules
 from ecoscape.pipeline.layout.plan import masks_at
 from ecoscape.pipeline.measure.pieces import PIECE_KEY, PIECE_SEGMENTS
 from ecoscape.recordings.decoding import SEGMENT_SECONDS, SHORTEST_SECONDS
+from ecoscape.store.ledger import rows_in
 from ecoscape.summaries.selection import Selection
 
 
@@ -23,12 +24,9 @@ def minutes_of(
     never count, because it is excluded or its microphone was faulty, is left out.
     """
     pieces = pieces[~is_faulty(pieces["channel"].to_numpy(), pieces["faults"].to_numpy())]
-    length, first = pieces["file_seconds"].to_numpy(), pieces["first"].to_numpy()
-    in_file = np.maximum((length + SEGMENT_SECONDS - SHORTEST_SECONDS) // SEGMENT_SECONDS, 1)
-    counts = np.clip(in_file - first, 0, np.where(pieces["seekable"], PIECE_SEGMENTS, np.inf))
-    counts = counts.astype(int)
-    of = np.repeat(np.arange(len(pieces)), counts)
-    minute = first[of] + np.arange(len(of)) - (counts.cumsum() - counts)[of]
+    length = pieces["file_seconds"].to_numpy()
+    in_file = _minutes_in_file(length)
+    of, minute = _counted_from(pieces["first"].to_numpy(), _minutes_in_piece(pieces))
     rest = length[of] - minute * SEGMENT_SECONDS
     seconds = np.where(minute == in_file[of] - 1, rest, SEGMENT_SECONDS)
     start = pieces["start"].to_numpy(TIME).astype(np.int64)[of] + minute * MINUTE
@@ -42,6 +40,33 @@ def minutes_of(
         wanted &= _touching(np.column_stack([middle, middle + 1]), chosen)
     rows = pieces[PIECE_KEY].iloc[of].assign(minute=minute, seconds=seconds, middle=middle)
     return rows[wanted].sort_values(["middle", *PIECE_KEY], ignore_index=True)
+
+
+def unfinished(pieces: pd.DataFrame, examined: pd.DataFrame) -> pd.DataFrame:
+    """Leaves out the pieces that one of these rows of CONTENTS covers from end to end."""
+    whole = pieces.assign(minute=pieces["first"], minutes=_minutes_in_piece(pieces))
+    return pieces[~rows_in(whole, examined, [*PIECE_KEY, "minute", "minutes"])]
+
+
+def each_minute(examined: pd.DataFrame) -> pd.DataFrame:
+    """A row for each minute of these rows of CONTENTS."""
+    of, minute = _counted_from(examined["minute"].to_numpy(), examined["minutes"].to_numpy())
+    return examined[["recording", "channel"]].iloc[of].assign(minute=minute)
+
+
+def _minutes_in_file(seconds: np.ndarray) -> np.ndarray:
+    return np.maximum((seconds + SEGMENT_SECONDS - SHORTEST_SECONDS) // SEGMENT_SECONDS, 1)
+
+
+def _minutes_in_piece(pieces: pd.DataFrame) -> np.ndarray:
+    left = _minutes_in_file(pieces["file_seconds"].to_numpy()) - pieces["first"].to_numpy()
+    return np.clip(left, 0, np.where(pieces["seekable"], PIECE_SEGMENTS, np.inf)).astype(int)
+
+
+def _counted_from(firsts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Runs of so many numbers from each of `firsts` on: the run of each number, and the number."""
+    of = np.repeat(np.arange(len(counts)), counts)
+    return of, firsts[of] + np.arange(len(of)) - (counts.cumsum() - counts)[of]
 
 
 def pieces_for(minutes: pd.DataFrame, pieces: pd.DataFrame) -> pd.DataFrame:

@@ -5,11 +5,10 @@ import pandas as pd
 from ecoscape.pipeline.catalog.rules import Rules
 from ecoscape.pipeline.classifying.asking import Request
 from ecoscape.pipeline.classifying.drawing import drawn
-from ecoscape.pipeline.classifying.minutes import minutes_of, pieces_for
+from ecoscape.pipeline.classifying.minutes import each_minute, minutes_of, pieces_for, unfinished
 from ecoscape.pipeline.classifying.sources import adopt
 from ecoscape.pipeline.classifying.task import Classifier
 from ecoscape.pipeline.events.chances import MINUTE_KEY
-from ecoscape.pipeline.events.compact import Pile
 from ecoscape.pipeline.events.examined import Examined, added_up
 from ecoscape.pipeline.events.species_filter import POSITION, load_model, with_ranges
 from ecoscape.pipeline.measure.pieces import Pass, cut_into_pieces, run_on_pieces
@@ -79,6 +78,7 @@ def _classify(
             seconds_per_minute=model.seconds_per_minute,
         )
     stored.join_small_parts(folder, source)
+    stored.list_contents(folder, source)
     result = added_up(source.name, done)
     if not result["skipped"]:
         stored.mark_finished(folder, source)
@@ -95,17 +95,18 @@ def _minutes_to_examine(
 ) -> pd.DataFrame:
     """The draw is stored before any audio is read, so that a stopped run goes on with it."""
     scope = source.classifier_settings["scope"]
-    pile = Pile({"recording": "int64", "minute": "int32", "channel": "int16"})
-    for spans in stored.read_spans_in_batches(folder, source):
-        pile.add(spans)
-    examined = pile.sorted_by(["recording"])
+    examined = stored.list_contents(folder, source)
     draws = stored.read_beside(folder, source, DRAWS)
     view = selection.view if selection is not None and scope["budget"] < 1 else None
     todo, new_draws = [], []
     for site, mine in pieces.groupby("site"):
+        runs, earlier = (t[t["recording"].isin(mine["recording"])] for t in (examined, draws))
+        is_drawn = view is not None or len(earlier) > 0
+        if not is_drawn and (mine := unfinished(mine, runs)).empty:
+            continue
         minutes = minutes_of(str(site), mine, rules, selection)
-        done, earlier = (t[t["recording"].isin(mine["recording"])] for t in (examined, draws))
-        if view is not None or len(earlier):
+        done = each_minute(runs[runs["recording"].isin(mine["recording"])])
+        if is_drawn:
             rows = drawn(view, str(site), minutes, earlier, done, scope)
             new_draws.append(rows)
             minutes = minutes[rows_in(minutes, rows[rows["picked"]], MINUTE_KEY)]

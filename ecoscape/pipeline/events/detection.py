@@ -43,7 +43,7 @@ def detect(
     source = _adopt(folder, model, settings or {})
     stored.remove_partial_files(folder, source)
     wanted = cut_into_pieces(folder, work.settings, recordings, rules)
-    todo = wanted[~rows_in(wanted, stored.read_examined(folder, source), PIECE_KEY)]
+    todo = wanted[~rows_in(wanted, stored.list_contents(folder, source), PIECE_KEY)]
     done = Pass[Examined]([], WAITING.frame())
     if len(todo):
         from ecoscape.pipeline.events.detection_task import Detector
@@ -53,6 +53,7 @@ def detect(
             work, task, "Finding events", todo, recordings, seconds_per_minute=_SECONDS_PER_MINUTE
         )
     stored.join_small_parts(folder, source)
+    stored.list_contents(folder, source)
     return added_up(source.name, done)
 
 

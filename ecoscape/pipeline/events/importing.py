@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 from operator import eq
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ecoscape.errors import EcoscapeError, UsageError
-from ecoscape.events.tables import EventTable
 from ecoscape.locations import is_file
 from ecoscape.pipeline.catalog.rules import SiteNames
 from ecoscape.pipeline.catalog.sources import clean_site_name
@@ -21,33 +21,31 @@ from ecoscape.pipeline.events.event_recordings import (
     event_recordings,
     path_parts,
 )
+from ecoscape.pipeline.events.gathering import NAMING, Gathered, NamedTable
+from ecoscape.pipeline.events.imported_parts import UNLABELLED, store_imported
 from ecoscape.pipeline.events.namesakes import folder_of, is_only_a_time, is_same_recording
 from ecoscape.pipeline.events.unindexed import Placing, describe_unindexed, locations
 from ecoscape.pipeline.reconcile import prefill_sites
 from ecoscape.pipeline.work import Work
 from ecoscape.recordings.finding import locate
 from ecoscape.recordings.reasons import SkipReason, worded
-from ecoscape.results.events import EventImportResult, ImportedSource
+from ecoscape.results.events import EventImportResult
 from ecoscape.results.runs import FileProblem
 from ecoscape.store import events as stored
-from ecoscape.store.events import IMPORTED, ROWS, EventSource
-from ecoscape.store.ledger import TABLE, rows_in
+from ecoscape.store.events import CONTENTS, IMPORTED
+from ecoscape.store.ledger import TABLE
 from ecoscape.store.unindexed import UNINDEXED, LengthFrom
 from ecoscape.words import counted, first_few
 
-UNLABELLED = "unlabelled"
-_PART = "imported"
 # Selections may run a little past the end of the audio.
 _LEEWAY_SECONDS = 1.0
-_NAMING = ["file", "site"]
-_OF_EVENTS = ["start", "end", "label", "scientific_name", "sound_group", "probability", "channel"]
 _OF_RECORDINGS = ["recording", "path", "seconds"]
-_NOT_INDEXED = -1
+_NOT_INDEXED = _NO_MENTION = -1
 
 
 def import_events(
     work: Work,
-    tables: Sequence[EventTable],
+    given: Gathered,
     placing: Placing,
     *,
     source: str | None = None,
@@ -59,7 +57,7 @@ def import_events(
     Its recordings count as examined from end to end, or over the span. With `all_audio`, so does
     every other recording of the study (or of the site).
     """
-    span = placing.span or (0, np.inf)
+    tables, span = given.tables, placing.span or (0, np.inf)
     if not 0 <= span[0] < span[1] or (placing.span and np.isinf(span[1])):
         raise UsageError(
             f"The examined span must run from 0 s or later to a later time, not {span}."
@@ -74,14 +72,8 @@ def import_events(
     if placing.site is not None:
         placing = replace(placing, site=site_names.resolve(clean_site_name(placing.site)))
 
-    mentions = pd.concat(_with_siblings_folders(tables))
-    events = pd.concat(
-        table.events[[*_OF_EVENTS, "low_hz", "high_hz"]]
-        .join(table.mentions[_NAMING])
-        .assign(table=n)
-        for n, table in enumerate(tables)
-    ).drop_duplicates()
-    named = _named_recordings(mentions, events)
+    mentions = _with_siblings_folders(given.mentions, tables)
+    named = _named_recordings(mentions)
     found = _find_in_study(named, tables, known, site_names, placing.site)
     unindexed = named[(found["row"] == _NOT_INDEXED) & (found["problem"] == "")]
     described = UNINDEXED.frame()
@@ -91,46 +83,37 @@ def import_events(
         described = described[found["problem"][described.index] == ""]
     indexed = found["row"][(found["row"] != _NOT_INDEXED) & (found["problem"] == "")]
     places = pd.concat([known.rows.loc[indexed].set_axis(indexed.index), described])
-    places = places[_OF_RECORDINGS].join(named[_NAMING])
+    places = places[_OF_RECORDINGS].join(named[NAMING])
 
     skipped: list[FileProblem] = [
         {"file": tables[row.table].name, "reason": row.problem}
-        for row in mentions.drop_duplicates([*_NAMING, "table"])
-        .merge(named[_NAMING].join(found["problem"]))
+        for row in mentions.merge(named[NAMING].join(found["problem"]))
         .query("problem != ''")
         .itertuples()
     ]
-    heard = mentions[[*_NAMING, "table"]].drop_duplicates().merge(places)
+    heard = mentions[[*NAMING, "table", "events"]].reset_index(names="mention").merge(places)
     if all_audio:
         heard = pd.concat([heard, _all_audio(known, placing.site, names, tables, skipped)])
     else:
         reason = "it names no recording. Name the one that was listened to with --audio."
-        skipped += [
-            {"file": table.name, "reason": reason} for table in tables if not table.listened
-        ]
+        silent = np.setdiff1d(range(len(tables)), mentions["table"])
+        skipped += [{"file": tables[number].name, "reason": reason} for number in silent]
     if heard.empty:
         raise EcoscapeError(
             f"Nothing was imported. {skipped[0]['file']}: {skipped[0]['reason']}"
             if skipped
             else "Nothing was imported, because neither the tables nor the study name a recording."
         )
-    spans = heard.drop_duplicates(["table", "recording"])
-    spans = spans.assign(start=span[0], end=spans["seconds"].clip(*span), is_event=False, channel=0)
-    events = events.reset_index(names="line").merge(places)
-    events = _within_recordings(
-        events[~(events["probability"] < min_probability)], span, tables, skipped
-    )
-    rows = pd.concat([spans, events], ignore_index=True).assign(
-        source=lambda rows: np.array(names)[rows["table"]],
-        table=lambda rows: np.array([os.path.basename(t.name) for t in tables])[rows["table"]],
-    )
-
+    file_names = pd.array([os.path.basename(table.name) for table in tables], "str")
+    heard = heard.reset_index(drop=True).assign(table_name=file_names[heard["table"].to_numpy()])
+    rows = _Rows(given, span, min_probability)
     is_new_site = ~described["site"].isin(list(known.rules.entries))
     known = _keep_unindexed(work, described, known, places.loc[indexed.index])
     counts = {
-        str(name): _store(work, str(name), ROWS.frame(own), known, all_audio)
-        for name, own in rows.groupby("source", sort=False)
+        str(name): store_imported(work.folder, str(name), own, rows.of, known, all_audio)
+        for name, own in heard.groupby(np.array(names, object)[heard["table"]], sort=False)
     }
+    skipped += rows.too_late()
     described = described[~described["recording"].isin(known.successors.index)]
     notes = _notes_on_unindexed(described, sorted(set(described["site"][is_new_site])), heard)
     if len(presumed := indexed[found["presumed"][indexed.index].astype(bool)]):
@@ -140,7 +123,7 @@ def import_events(
             f"{sites}. If the tables are from another site, remove the source and import them "
             "with --site."
         )
-    unscored = [t.name for t in tables if t.events["probability"].isna().any()]
+    unscored = [tables[n].name for n in mentions["table"][mentions["unscored"] > 0].unique()]
     if min_probability and unscored:
         notes.append(
             f"{counted(len(unscored), 'table')} (the first is {unscored[0]}) had events without "
@@ -149,34 +132,34 @@ def import_events(
     return {"study": str(work.folder), "sources": counts, "skipped": skipped, "notes": notes}
 
 
-def _with_siblings_folders(tables: Sequence[EventTable]) -> list[pd.DataFrame]:
-    """Each table's mentions. One with no rows names no path, so those beside it give the folder."""
+def _with_siblings_folders(mentions: pd.DataFrame, tables: Sequence[NamedTable]) -> pd.DataFrame:
+    """A table with no rows names no path, so those beside it give its recording's folder."""
+    by_table = mentions.groupby("table")
+    alone = mentions[by_table["file"].transform("nunique") == 1]
     folders = defaultdict(set)
-    for table in tables:
-        if len(table.listened) == 1 and table.mentions["has_path"].all():
-            audio_folder = posixpath.dirname(table.listened[0].replace("\\", "/"))
-            folders[os.path.dirname(table.name)].add(audio_folder)
-    mentions = []
-    for number, table in enumerate(tables):
-        own, beside = table.mentions.assign(table=number), folders[os.path.dirname(table.name)]
-        is_bare = table.events.empty and len(own) == 1 and not own["has_path"].any()
-        if is_bare and len(beside) == 1 and not is_file(table.listened[0]):
-            own = own.assign(
-                file=f"{min(beside)}/{os.path.basename(table.listened[0])}", has_path=True
-            )
-        mentions.append(own)
-    return mentions
+    for file, table in alone.loc[alone["has_path"], ["file", "table"]].itertuples(index=False):
+        folders[os.path.dirname(tables[table].name)].add(posixpath.dirname(file.replace("\\", "/")))
+    is_bare = (by_table["rows"].transform("sum") == 1) & (mentions["events"] == 0)
+    bare, moved = mentions.loc[is_bare & ~mentions["has_path"], ["file", "table"]], {}
+    for row, file, table in bare.itertuples():
+        beside = folders[os.path.dirname(tables[table].name)]
+        if len(beside) == 1 and not is_file(file):
+            moved[row] = f"{min(beside)}/{os.path.basename(file)}"
+    files = pd.Series(moved, dtype="str").reindex(mentions.index)
+    return mentions.assign(
+        file=files.fillna(mentions["file"]), has_path=mentions["has_path"] | files.notna()
+    )
 
 
-def _named_recordings(mentions: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
-    ends = events.assign(end=events["end"].fillna(events["start"])).groupby(_NAMING)["end"]
-    named = mentions.drop_duplicates(_NAMING, ignore_index=True)
-    return named.join(ends.agg(latest_end="max", events="size"), _NAMING).fillna({"events": 0})
+def _named_recordings(mentions: pd.DataFrame) -> pd.DataFrame:
+    totals = mentions.groupby(NAMING).agg({"latest_end": "max", "events": "sum"})
+    named = mentions.drop_duplicates(NAMING, ignore_index=True)
+    return named.drop(columns=list(totals)).join(totals, NAMING)
 
 
 def _find_in_study(
     named: pd.DataFrame,
-    tables: Sequence[EventTable],
+    tables: Sequence[NamedTable],
     known: EventRecordings,
     site_names: SiteNames,
     site: str | None,
@@ -186,7 +169,7 @@ def _find_in_study(
     It is `presumed` if nothing but a name that any recorder could have given says so.
     """
     finder, found = _Finder(_audio(known)), []
-    for file, stated, stamp, table in named[[*_NAMING, "stamp", "table"]].itertuples(index=False):
+    for file, stated, stamp, table in named[[*NAMING, "stamp", "table"]].itertuples(index=False):
         stated = site_names.resolve(stated)
         at = site or (stated if stated in site_names.sites else None)
         folder = site_names.resolve(folder_of(file))
@@ -243,38 +226,50 @@ def _audio(known: EventRecordings) -> pd.DataFrame:
     return rows[(rows["format"] != TABLE) & (rows["problem"] == "") & (rows["length_from"] == "")]
 
 
+class _Candidate(NamedTuple):
+    row: int
+    site: str
+    start: pd.Timestamp
+    skipped: str
+    parts: list[str]
+    suffix: str
+
+
 class _Finder:
     """Finds the recording that a path means, by the longest ending that the two share."""
 
     def __init__(self, recordings: pd.DataFrame) -> None:
         self.recordings = recordings
-        self.by_stem: dict[str, list[tuple[int, str, list[str], str]]] = defaultdict(list)
-        for row, site, source, path in recordings[["site", "source", "path"]].itertuples():
+        self.by_stem: dict[str, list[_Candidate]] = defaultdict(list)
+        columns = ["site", "start", "skipped", "source", "path"]
+        for row, site, start, skipped, source, path in recordings[columns].itertuples():
             parts, suffix = path_parts(locate(source, path))
-            self.by_stem[parts[0]].append((row, site, parts, suffix))
+            self.by_stem[parts[0]].append(_Candidate(row, site, start, skipped, parts, suffix))
 
     def find(self, file: str, site: str | None) -> tuple[int, int]:
         """Its row, and how many parts of the two paths agree."""
         wanted, suffix = path_parts(file)
-        likeness = {
-            row: (sum(takewhile(bool, map(eq, wanted, parts))), own_suffix == suffix)
-            for row, own_site, parts, own_suffix in self.by_stem.get(wanted[0], [])
-            if site in (None, own_site)
-        }
-        if not likeness:
+        namesakes = [one for one in self.by_stem.get(wanted[0], []) if site in (None, one.site)]
+        if not namesakes:
             return _NOT_INDEXED, 0
-        most = max(likeness.values())
-        best = self.recordings.loc[[row for row in likeness if likeness[row] == most]]
-        if len(best.drop_duplicates(["site", "start"])) > 1:
+        likeness = [
+            (sum(takewhile(bool, map(eq, wanted, one.parts))), one.suffix == suffix)
+            for one in namesakes
+        ]
+        most = max(likeness)
+        best = [one for one, own in zip(namesakes, likeness, strict=True) if own == most]
+        if len({(one.site, one.start) for one in best}) > 1:
+            paths = self.recordings["path"][[one.row for one in best[:3]]]
             raise EcoscapeError(
-                f"{os.path.basename(file)} may be {' or '.join(best['path'][:3])}. Say which with "
+                f"{os.path.basename(file)} may be {' or '.join(paths)}. Say which with "
                 "--site, or with --audio."
             )
-        chosen = best.sort_values("skipped").iloc[0]
-        if pd.isna(chosen["start"]):
-            cause = worded(chosen["skipped"], chosen["problem_detail"])
-            raise EcoscapeError(f"the study cannot place {chosen['path']}: {cause}.")
-        return int(chosen.name), most[0]
+        chosen = min(best, key=lambda one: one.skipped)
+        if pd.isna(chosen.start):
+            row = self.recordings.loc[chosen.row]
+            cause = worded(chosen.skipped, row["problem_detail"])
+            raise EcoscapeError(f"the study cannot place {row['path']}: {cause}.")
+        return chosen.row, most[0]
 
 
 def _why_unplaced(described: pd.DataFrame, named: pd.DataFrame) -> list[str]:
@@ -297,7 +292,7 @@ def _all_audio(
     known: EventRecordings,
     site: str | None,
     sources: list[str],
-    tables: Sequence[EventTable],
+    tables: Sequence[NamedTable],
     skipped: list[FileProblem],
 ) -> pd.DataFrame:
     """Every recording, once for each source, under the first table that was read whole."""
@@ -306,31 +301,54 @@ def _all_audio(
     whole = {
         sources[n]: n for n, table in list(enumerate(tables))[::-1] if table.name not in faulty
     }
-    return audio.merge(pd.Series(whole.values(), name="table", dtype=int), how="cross")
+    numbers = pd.Series(whole.values(), name="table", dtype=int)
+    return audio.merge(numbers, how="cross").assign(mention=_NO_MENTION, events=0)
 
 
-def _within_recordings(
-    events: pd.DataFrame,
-    span: tuple[float, float],
-    tables: Sequence[EventTable],
-    skipped: list[FileProblem],
-) -> pd.DataFrame:
-    events = events[(events["start"] >= span[0]) & (events["start"] < span[1])]
-    late = events["start"] >= events["seconds"]
-    for table, own in events[late].groupby("table"):
-        if (own["start"] > own["seconds"] + _LEEWAY_SECONDS).any():
-            reason = (
-                f"{len(own):,} events start after the end of their recording (the first is on line "
-                f"{own['line'].min()}) and were left out. Check that the table belongs to it."
-            )
-            skipped.append({"file": tables[table].name, "reason": reason})
-    events = events[~late]
-    return events.assign(
-        is_event=True,
-        end=events["end"].fillna(events["seconds"]),
-        label=events["label"].replace("", UNLABELLED),
-        channel=events["channel"].fillna(0),
-    )
+class _Rows:
+    """Makes the rows to store, and notes the events that lie past the end of their recording."""
+
+    def __init__(self, given: Gathered, span: tuple[float, float], min_probability: float) -> None:
+        self._given, self._span, self._min_probability = given, span, min_probability
+        self._late: list[pd.DataFrame] = []
+
+    def of(self, heard: pd.DataFrame) -> pd.DataFrame:
+        low, high = self._span
+        heard = heard[["mention", "table", "table_name", *_OF_RECORDINGS]]
+        spans = heard.drop_duplicates(["table", "recording"])
+        spans = spans.assign(
+            start=low, end=spans["seconds"].clip(low, high), is_event=False, channel=0
+        )
+        events = self._given.events_of(heard["mention"][heard["mention"] != _NO_MENTION])
+        events = events[~(events["probability"] < self._min_probability)]
+        events = events[(events["start"] >= low) & (events["start"] < high)].merge(heard)
+        beyond = events["start"] - events["seconds"]
+        late = events.assign(is_far=beyond > _LEEWAY_SECONDS)[beyond >= 0].groupby("table")
+        self._late.append(
+            late.agg(events=("line", "size"), line=("line", "min"), is_far=("is_far", "any"))
+        )
+        events = events[~(beyond >= 0)]
+        events = events.assign(
+            is_event=True,
+            end=events["end"].fillna(events["seconds"]),
+            label=events["label"].replace("", UNLABELLED),
+            channel=events["channel"].fillna(0),
+        )
+        rows = pd.concat([spans, events], ignore_index=True)
+        return rows.assign(table=rows["table_name"])
+
+    def too_late(self) -> list[FileProblem]:
+        late = pd.concat(self._late).groupby("table")
+        late = late.agg({"events": "sum", "line": "min", "is_far": "any"})
+        return [
+            {
+                "file": self._given.tables[table].name,
+                "reason": f"{events:,} events start after the end of their recording (the first is "
+                f"on line {line}) and were left out. Check that the table belongs to it.",
+            }
+            for table, events, line, is_far in late.itertuples()
+            if is_far
+        ]
 
 
 def _keep_unindexed(
@@ -387,33 +405,9 @@ def _notes_on_unindexed(
     return notes
 
 
-def _store(
-    work: Work, name: str, rows: pd.DataFrame, known: EventRecordings, all_audio: bool
-) -> ImportedSource:
-    folder, sources = work.folder, stored.read_sources(work.folder)
-    source: EventSource | None = next((s for s in sources if s.name == name), None)
-    if source is None:
-        sources.append(source := stored.new_source(folder, sources, name, IMPORTED))
-    old = stored.read_rows(folder, source)
-    before, now = (
-        one.assign(recording=known.present_keys(one["recording"])) for one in (old, rows)
-    )
-    replaced = rows_in(before, now, ["table", "recording"])
-    if all_audio:
-        replaced |= rows_in(before, now, ["table"]) & rows_in(before, now, ["recording"])
-    kept = old[~replaced]
-    stored.write_part(folder, source, _PART, ROWS.join(kept, rows))
-    stored.write_sources(folder, sources)
-    return {
-        "events": int(rows["is_event"].sum()),
-        "recordings": rows["recording"].nunique(),
-        "unlabelled": int((rows["label"] == UNLABELLED).sum()),
-    }
-
-
 def forget_unnamed_recordings(work: Work) -> None:
     """Once a source is removed, the unindexed recordings that only it named go too."""
     if len(unindexed := UNINDEXED.read(work.folder)):
         imported = [one for one in stored.read_sources(work.folder) if one.kind == IMPORTED]
-        spans = ROWS.join(*(stored.read_examined(work.folder, one) for one in imported))
-        UNINDEXED.write(work.folder, unindexed[unindexed["recording"].isin(spans["recording"])])
+        named = CONTENTS.join(*(stored.list_contents(work.folder, one) for one in imported))
+        UNINDEXED.write(work.folder, unindexed[unindexed["recording"].isin(named["recording"])])

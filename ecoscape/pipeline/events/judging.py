@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import pandas as pd
 
 from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.events.patterns import Patterns
-from ecoscape.events.species.counting import UNVALIDATED_THRESHOLD, Criteria, judge
+from ecoscape.events.species.counting import UNVALIDATED_THRESHOLD, Criteria, Validation, judge
 from ecoscape.pipeline.events.answers import (
     FaultyAnswers,
     answers_of,
@@ -18,7 +19,7 @@ from ecoscape.pipeline.events.answers import (
 from ecoscape.pipeline.events.event_recordings import EventRecordings, event_recordings
 from ecoscape.pipeline.events.sieves import MayCount, Sample, Sampling, Sieve
 from ecoscape.pipeline.events.timeline import Placed, Timeline, within_selection
-from ecoscape.store.events import CLASSIFIER, DETECTOR, EventSource
+from ecoscape.store.events import DETECTOR, IMPORTED, EventSource
 from ecoscape.store.folder import Folder
 from ecoscape.store.settings import read_settings
 from ecoscape.summaries.selection import Selection
@@ -31,7 +32,7 @@ class Detections:
     """A source's events, each with its `answer` and whether it is `counted`.
 
     `labels` has `LABEL_COLUMNS`. They are judged on the whole study, whatever is selected.
-    Of a classifier's events only some may be held, and `tally` has the scores of those that a
+    Of a large source's events only some may be held, and `tally` has the scores of those that a
     sample passed over. Text is held as categories.
     """
 
@@ -75,8 +76,8 @@ def read_detections(
 ) -> dict[str, Detections]:
     """`min_probability` is the threshold of the labels that have not been validated.
 
-    Most of a classifier's scores are too low to count, and `scores` says which are held. A label
-    that is `wanted` is there even if none of its scores counts.
+    Most of a model's scores are too low to count, and `scores` says which of a large source's are
+    held. A label that is `wanted` is there even if none of its scores counts.
     """
     if min_probability is not None and not 0 <= min_probability <= 1:
         raise UsageError(f"A probability must be from 0 to 1, not {min_probability}.")
@@ -119,15 +120,20 @@ def _read(
         return unjudged.judged_again(folder, min_probability)
 
     examined = timeline.examined
-    if source.kind != CLASSIFIER or scores == "all":
+    if not timeline.is_large or scores == "all":
         return through(Sieve())
     answers, criteria = _people_said(folder, source, recordings, min_probability)
     if isinstance(scores, Sampling):
         return through(Sample(answers, scores, examined))
     # A label's threshold is known only once its answers have been found among the scores.
-    detections = through(MayCount(answers, criteria, wanted, {}))
-    thresholds = detections.labels["threshold"].fillna(1)
+    sieve = partial(MayCount, answers, criteria, wanted, every_label=source.kind == IMPORTED)
+    detections = through(sieve({}))
+    labels, events = detections.labels, detections.events
+    thresholds = labels["threshold"].fillna(1)
+    # A table's scores may prove not to be probabilities, and then they all count.
+    scored = labels.index.isin(events["label"][events["probability"].notna()].unique())
+    thresholds[scored & (labels["validation"] == Validation.UNSCORED)] = 0
     if not (thresholds < criteria.unvalidated_threshold).any():
         return detections
-    del detections
-    return through(MayCount(answers, criteria, wanted, thresholds.to_dict()))
+    del detections, events
+    return through(sieve(thresholds.to_dict()))

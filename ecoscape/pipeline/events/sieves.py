@@ -1,4 +1,4 @@
-"""Choose among a classifier's scores as they are read. A site's year has millions of them."""
+"""Choose among a model's scores as they are read. A site's year has millions of them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -50,7 +50,8 @@ class MayCount(Sieve):
     """Keeps the scores from each label's threshold up, and those that have an answer.
 
     A label that is `wanted`, or has an answer or a threshold of its own, also keeps its best score,
-    however low. `thresholds` are those of validated labels, once they are known.
+    however low, and with `every_label` they all do. `thresholds` are those of validated labels,
+    once they are known. Events without a probability are all kept.
     """
 
     def __init__(
@@ -59,14 +60,16 @@ class MayCount(Sieve):
         criteria: Criteria,
         wanted: Sequence[str],
         thresholds: Mapping[str, float],
+        *,
+        every_label: bool,
     ) -> None:
         keys = {*criteria.own_thresholds, *map(name_key, [*wanted, *answers["scientific_name"]])}
         codes, self._answers = set(answers["label_code"]), answers
         self._is_named = cache(
-            lambda name: name_key(name) in keys - {""} or label_code(name) in codes
+            lambda name: every_label or name_key(name) in keys - {""} or label_code(name) in codes
         )
         self._threshold = lambda label: thresholds.get(label, criteria.unvalidated_threshold)
-        self._best = defaultdict[str, float](float)
+        self._best = defaultdict[str, float](lambda: -1.0)
         self.least_score = 0.0 if keys or codes else criteria.unvalidated_threshold
 
     def before(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -74,7 +77,7 @@ class MayCount(Sieve):
         return rows[self._counts_or_answered(rows) | is_best]
 
     def after(self, events: pd.DataFrame) -> pd.DataFrame:
-        best = events.groupby("label")["probability"].idxmax()
+        best = events[_are_scores(events)].groupby("label")["probability"].idxmax()
         for label, score in zip(best.index, events["probability"][best], strict=True):
             self._best[label] = max(self._best[label], score)
         return events[self._counts_or_answered(events) | events.index.isin(best)]
@@ -89,7 +92,7 @@ class MayCount(Sieve):
 
     def _counts_or_answered(self, rows: pd.DataFrame) -> np.ndarray:
         counts = rows["probability"].to_numpy() >= _each(rows["label"], self._threshold)
-        return counts | are_at(rows, self._answers)
+        return counts | ~_are_scores(rows) | are_at(rows, self._answers)
 
 
 @dataclass(frozen=True)
@@ -121,8 +124,9 @@ class Sample(Sieve):
 
     def after(self, events: pd.DataFrame) -> pd.DataFrame:
         is_selected = self._is_selected(events)
-        best = events.groupby(["label", is_selected])["probability"].idxmax()
-        is_kept = are_at(events, self._places) | events.index.isin(best)
+        scores = events["probability"].fillna(0)
+        best = scores.groupby([events["label"], is_selected]).idxmax()
+        is_kept = are_at(events, self._places) | events.index.isin(best) | ~_are_scores(events)
         bands = np.searchsorted(SCORE_BANDS, events["probability"], "right")
         strata, own_lots = bands + is_selected * _STRATA // 2, lots(events, self._sampling.seed)
         places, labels = pd.factorize(events["label"])
@@ -164,9 +168,14 @@ class Sample(Sieve):
         self._waiting, self._new_rows = [rows[place <= self._sampling.size]], 0
 
     def _count(self, events: pd.DataFrame) -> None:
-        steps = (events["probability"].to_numpy() * _STEPS).round().astype(int)
+        # A table's scores may have more decimals, and must not be raised to a threshold.
+        steps = (events["probability"].to_numpy() * _STEPS).round(6).astype(int)
         for label, own in events.groupby("label").indices.items():
             self._copies[label] += np.bincount(steps[own], minlength=_STEPS + 1)
+
+
+def _are_scores(events: pd.DataFrame) -> np.ndarray:
+    return events["probability"].between(0, 1).to_numpy()
 
 
 def _each(texts: pd.Series, function: Callable[[str], float], kind: type = float) -> np.ndarray:

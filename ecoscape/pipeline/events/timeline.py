@@ -15,6 +15,7 @@ from ecoscape.pipeline.catalog.rules import Rules
 from ecoscape.pipeline.events.chances import with_chances
 from ecoscape.pipeline.events.compact import TEXT, Pile, categories
 from ecoscape.pipeline.events.event_recordings import EventRecordings
+from ecoscape.pipeline.events.imported_rows import ImportedRows
 from ecoscape.pipeline.events.sieves import Sieve
 from ecoscape.pipeline.events.species_filter import read_filter
 from ecoscape.pipeline.layout.plan import masks_at
@@ -101,17 +102,20 @@ class Timeline:
         self._species = read_filter(folder, source, rules.sites())
         self._lead_in = _lead_in(source, settings)
         self._stored_twice = np.empty(0, np.int64)
+        # Whether its events may be too many to hold, with the scores that do not count.
+        self.is_large = source.kind == CLASSIFIER
         picks = stored.read_picks(folder, source)
         if source.kind == CLASSIFIER:
             rows = _classifiers_spans(folder, source, joined=picks.empty)
             self._stored_twice = _recordings_with_repeats(rows)
-            rows = rows.drop_duplicates()
+        elif source.kind == DETECTOR:
+            parts = stored.read_each_part(folder, source, events=False)
+            rows = pd.concat([ROWS.frame()[_OF_SPANS], *(part[_OF_SPANS] for part in parts)])
         else:
-            rows = _follow_indexed_audio(stored.read_rows(folder, source), known)
-            rows = _once_each(_follow_replaced_files(rows, files).reset_index(drop=True))
-            self._stored_events = rows[rows["is_event"]].drop(columns=["table", "path", "problem"])
-            rows = rows[~rows["is_event"]]
-        rows = with_chances(rows[_OF_SPANS], picks, files)
+            self._imported = ImportedRows(folder, source, known, files)
+            rows, self.is_large = self._imported.spans, self._imported.is_large
+        rows = rows[_OF_SPANS].drop_duplicates(ignore_index=True)
+        rows = with_chances(rows, picks, files)
         rows = rows.assign(start=rows["start"].clip(lower=self._lead_in))
         rows = _on_the_clock(rows.merge(files.drop(columns=["source", "path"]), on="recording"))
         if from_audio:
@@ -136,19 +140,14 @@ class Timeline:
         return pd.DataFrame({"site": sites, "start": start, "end": end, "chance": chances})
 
     def events(self, sieve: Sieve) -> pd.DataFrame:
-        """As `Placed` has them. A classifier's are read a batch at a time."""
+        """As `Placed` has them. They are read a batch at a time."""
         source, pile = self._source, Pile(_PILED)
 
         def add(events: pd.DataFrame) -> None:
             if len(events):
                 pile.add(events.assign(sound_group=groups_of(events)))
 
-        batches: Iterable[pd.DataFrame] = (
-            stored.read_scores_in_batches(self._folder, source, sieve.least_score)
-            if source.kind == CLASSIFIER
-            else [self._stored_events]
-        )
-        for rows in batches:
+        for rows in self._batches(sieve.least_score):
             placed = self._placed(sieve.before(rows.assign(offset=rows["start"])))
             # Repeats are dropped from the pile, but a sieve would count them twice.
             twice = placed["recording"].isin(self._stored_twice)
@@ -157,11 +156,18 @@ class Timeline:
         for events in sieve.held_back():
             add(events)
         events = pile.sorted_by(
-            ["site", "start", "end", "label", "scientific_name"], unique=source.kind == CLASSIFIER
+            ["site", "start", "end", "label", "scientific_name"], unique=source.kind != IMPORTED
         )
         if source.kind == DETECTOR:
             events = _joined_across_edges(events)
         return self._described(events)
+
+    def _batches(self, least_score: float) -> Iterable[pd.DataFrame]:
+        if self._source.kind == CLASSIFIER:
+            return stored.read_scores_in_batches(self._folder, self._source, least_score)
+        if self._source.kind == DETECTOR:
+            return stored.read_each_part(self._folder, self._source, events=True)
+        return self._imported.events()
 
     def _placed(self, rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows[rows["start"] >= self._lead_in].merge(self._pieces, on=self._keys)
@@ -229,16 +235,6 @@ def no_events() -> pd.DataFrame:
     return pd.DataFrame(columns=list(columns)).astype(columns)
 
 
-def _follow_indexed_audio(rows: pd.DataFrame, known: EventRecordings) -> pd.DataFrame:
-    """Events that were imported before their audio. Its true length replaces the assumed one."""
-    if known.successors.empty:
-        return rows
-    lengths = known.successors.reindex(rows["recording"]).set_axis(rows.index)
-    is_whole = ~rows["is_event"] & (rows["end"] == lengths["assumed_seconds"])
-    ends = np.fmin(rows["end"].mask(is_whole, lengths["seconds"]), lengths["seconds"])
-    return rows.assign(recording=known.present_keys(rows["recording"]), end=ends)
-
-
 def _classifiers_spans(folder: Folder, source: EventSource, *, joined: bool) -> pd.DataFrame:
     """There is one for each minute. If `joined`, those that adjoin in a piece become one."""
     batches = [ROWS.frame()[_OF_SPANS]]
@@ -272,25 +268,6 @@ def _lead_in(source: EventSource, settings: Settings) -> float:
 def _on_the_clock(rows: pd.DataFrame) -> pd.DataFrame:
     start, end = ((rows[c] * SECOND).round().astype(np.int64) for c in ("start", "end"))
     return rows.assign(start=rows["begin"] + start, end=rows["begin"] + end)
-
-
-def _once_each(rows: pd.DataFrame) -> pd.DataFrame:
-    """Two tables may give one event. In one table, boxes at different pitches may share times."""
-    keys = ["recording", "channel", "first", "is_event", "start", "end", "label", "scientific_name"]
-    twins = rows[rows.duplicated(keys, keep=False)]
-    is_box = twins["is_event"] & twins["probability"].isna() & (twins["table"] != "")
-    twins = twins.assign(box=twins.groupby([*keys, "table"]).cumcount() * is_box)
-    return rows.drop(twins.index[twins.duplicated([*keys, "box"])])
-
-
-def _follow_replaced_files(rows: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
-    """People's annotations outlive a file that grew or was mended, which has a new key."""
-    named = files[files["path"] != ""].drop_duplicates("path", keep=False)
-    successors = named.set_index("path")["recording"]
-    orphans = ~rows["recording"].isin(files["recording"]) & rows["path"].isin(successors.index)
-    orphans &= ~rows_in(rows, rows[~orphans], ["table", "path"])
-    rows.loc[orphans, "recording"] = successors[rows.loc[orphans, "path"]].to_numpy()
-    return rows
 
 
 def _in_the_right_channel(

@@ -12,6 +12,7 @@ from ecoscape.store.checksums import LAYOUT_LEDGERS, RECORDINGS, SETTINGS, SOURC
 from ecoscape.store.cube import CUBE, Cube, site_days
 from ecoscape.store.cube.metadata import forget_metadata
 from ecoscape.store.damage import Damaged, Fault, Outcome
+from ecoscape.store.events import CONTENTS
 from ecoscape.store.folder import Folder
 from ecoscape.store.ledger import DAYS, PIECES, TIME, WAITING
 from ecoscape.store.lock import input_lock
@@ -95,7 +96,9 @@ def _give_up(folder: Folder, name: str) -> Outcome:
         folder.remove([name])
         return Outcome.REMOVED
     checksums.remove_verified(folder, [name])
-    return Outcome.MADE_AGAIN if name in (PIECES.file, WAITING.file) else Outcome.LOST
+    if name in (PIECES.file, WAITING.file) or name.endswith(f"/{CONTENTS.name}.parquet"):
+        return Outcome.MADE_AGAIN
+    return Outcome.LOST
 
 
 def _set_labels_aside(cube: Cube, number: int) -> None:

@@ -92,7 +92,14 @@ def enter_events(folder: Folder) -> None:
     if sources:
         entered = checksums.read_list(folder, checksums.EVENTS_LIST)
         vital, parts = events.files(folder, sources)
-        enter_files(folder, vital)
+        sizes = {
+            f"{source.home}/{name}": size
+            for source in sources
+            for name, size in folder.sizes_in(source.home).items()
+        }
+        # Imported events may be large. They are verified when they are read, and by `check`.
+        same = {name for name, entry in entered.items() if sizes.get(name) == entry.size}
+        enter_files(folder, [name for name in vital if name not in same])
         enter_files(folder, [name for name in parts if name not in entered], with_spares=False)
 
 
