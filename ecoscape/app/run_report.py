@@ -6,7 +6,7 @@ from ecoscape.results.status import Status
 from ecoscape.shell import quoted
 from ecoscape.store.folder import Folder
 from ecoscape.store.inputs import REPORT
-from ecoscape.store.last_report import heard_in_current_report, remember_report, report_basis
+from ecoscape.store.report.last_report import heard_in_current_report, remember_report, report_basis
 
 
 def report_of_run(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from distributed import Client
+from in_process import scheduler
 
 from ecoscape import EcoscapeError, Study, detectors
 from ecoscape.detectors.model import WEEKS, SoundClass, SpeciesModel, Weights
@@ -68,7 +68,7 @@ def record(folder, start, seconds, silent=slice(0)):
 def client():
     with (
         pytest.MonkeyPatch.context() as patch,
-        Client(processes=False, n_workers=1, threads_per_worker=1, dashboard_address="127.0.0.1:0"),
+        scheduler(threads=1),
     ):
         patch.setitem(detectors.MODELS, "tones", "Tones")
         patch.setitem(sys.modules, "ecoscape.detectors.tones", sys.modules[__name__])

@@ -23,8 +23,9 @@ from ecoscape.execution.runner import Runner
 from ecoscape.pipeline.events.detection import detect_new
 from ecoscape.pipeline.measure import pieces
 from ecoscape.plots.saving import as_json
-from ecoscape.store import checksums, last_report
+from ecoscape.store import checksums
 from ecoscape.store import events as stored
+from ecoscape.store.report import last_report
 from ecoscape.study_events import StudyEvents
 from ecoscape.synthetic.events import write_clips, write_recordings
 

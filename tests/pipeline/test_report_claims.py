@@ -19,7 +19,7 @@ from ecoscape.app.report.positions import PositionHider, file_name, may_hold_pos
 from ecoscape.app.report.writing import report_view
 from ecoscape.cli.main import commands
 from ecoscape.shell import quoted
-from ecoscape.store.privacy import shows_coordinates
+from ecoscape.store.report.privacy import shows_coordinates
 from ecoscape.summaries.coverage import coverage
 from ecoscape.summaries.selection import select
 

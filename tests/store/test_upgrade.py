@@ -14,7 +14,7 @@ from ecoscape.execution.runner import Runner
 from ecoscape.pipeline.work import working
 from ecoscape.store import lock
 from ecoscape.store.folder import Folder, Unwritable
-from ecoscape.store.privacy import shows_coordinates
+from ecoscape.store.report.privacy import shows_coordinates
 from ecoscape.store.upkeep.opening import forget_layout
 
 STORED = Path(__file__).parents[1] / "stored/format-1.zip"

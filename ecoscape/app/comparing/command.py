@@ -8,7 +8,7 @@ from ecoscape.arguments import Clusters, Location, Names, When
 from ecoscape.pipeline.comparing.command import Question, analyse, view_of_unmeasured_sites
 from ecoscape.results.comparisons import ComparisonResult
 from ecoscape.store.folder import Folder
-from ecoscape.store.privacy import shows_coordinates
+from ecoscape.store.report.privacy import shows_coordinates
 from ecoscape.summaries.selection import select
 
 

@@ -16,7 +16,7 @@ from ecoscape.indices.catalog import SAMPLE_RATE
 from ecoscape.pipeline.naming.clips import read_sound
 from ecoscape.pipeline.naming.minutes import Minute, Minutes
 from ecoscape.store.folder import Folder
-from ecoscape.store.medoid_pictures import MEDOID_PICTURES, keep_pictures
+from ecoscape.store.report.medoid_pictures import MEDOID_PICTURES, keep_pictures
 from ecoscape.summaries.sounds.minutes import FAINT_CHANCE, heard_on_days
 from ecoscape.summaries.unwanted import VOICES
 from ecoscape.summaries.view import StudyView

@@ -20,7 +20,7 @@ from ecoscape.pipeline.status.study_status import build_status
 from ecoscape.results.status import Status
 from ecoscape.store.folder import Folder
 from ecoscape.store.inputs import REPORT
-from ecoscape.store.privacy import keep_choice, shows_coordinates
+from ecoscape.store.report.privacy import keep_choice, shows_coordinates
 from ecoscape.store.settings import has_only_events, read_settings
 from ecoscape.summaries.view import StudyView
 from ecoscape.tables.destinations import destination, write_file

@@ -11,7 +11,7 @@ from ecoscape.store.damage import Damaged
 from ecoscape.store.folder import Folder
 from ecoscape.store.ledger import DAYS, RECORDINGS, STALE, WAITING
 from ecoscape.store.migration import FORMAT_VERSION
-from ecoscape.store.privacy import keep_choice, shows_coordinates
+from ecoscape.store.report.privacy import keep_choice, shows_coordinates
 from ecoscape.store.segments import read_pieces
 from ecoscape.store.settings import OUTDATED, Settings, write_settings
 from ecoscape.store.upkeep.older_copies import (

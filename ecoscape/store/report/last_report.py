@@ -8,8 +8,8 @@ import ecoscape
 from ecoscape.results.heard import Heard
 from ecoscape.store import checksums, inputs
 from ecoscape.store.folder import Folder
-from ecoscape.store.medoid_pictures import MEDOID_PICTURES
-from ecoscape.store.privacy import shows_coordinates
+from ecoscape.store.report.medoid_pictures import MEDOID_PICTURES
+from ecoscape.store.report.privacy import shows_coordinates
 from ecoscape.store.settings import read_settings
 
 LAST_REPORT = "runs/last-report.json"

@@ -1,0 +1,1 @@
+"""What a study keeps for its report, apart from the page itself."""
