@@ -17,7 +17,7 @@ import ecoscape
 from ecoscape.errors import EcoscapeError
 from ecoscape.execution.progress import Progress
 from ecoscape.execution.submitting import explaining_loss
-from ecoscape.locations import is_remote, system_path
+from ecoscape.locations import absolute, is_remote, system_path
 from ecoscape.warning_filters import catch_warnings
 
 _MOST_WITNESSES = 8
@@ -58,9 +58,11 @@ def connect(scheduler: str, progress: Progress) -> Client:
 
 def _address_in(scheduler_file: str) -> str:
     try:
-        return str(json.loads(Path(scheduler_file).read_bytes())["address"])
+        return str(json.loads(Path(absolute(scheduler_file)).read_bytes())["address"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         cause = getattr(error, "strerror", None) or "it gives no address"
+        if isinstance(error, ValueError):
+            cause = f"it is not JSON: {error}"
         raise EcoscapeError(
             f"The scheduler file {scheduler_file} cannot be used ({cause}). Start the scheduler "
             "with --scheduler-file, and give that file."

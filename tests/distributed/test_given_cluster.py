@@ -20,6 +20,8 @@ from archives import command, ecoscape
 from distributed import Client
 
 from ecoscape import EcoscapeError, Study
+from ecoscape.execution.given_cluster import connect
+from ecoscape.execution.progress import Progress
 from ecoscape.execution.runner import Runner
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -243,3 +245,11 @@ def test_a_scheduler_that_dies_is_a_clear_error(local, tls, gate, tmp_path, capf
             running.result(timeout=25)
     assert "Traceback" not in capfd.readouterr().err
     assert not Study(tmp_path / "study").status()["finished"]
+
+
+def test_a_scheduler_file_is_found_at_home_and_its_fault_is_named(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    (tmp_path / "scheduler.json").write_text('{"address": ')
+    with pytest.raises(EcoscapeError, match="not JSON"):
+        connect("~/scheduler.json", Progress(False))

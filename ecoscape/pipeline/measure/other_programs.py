@@ -33,7 +33,7 @@ ANALYSIS_PROGRAMS_INDICES = {
     "CLC": "ClusterCount",
 }
 # The FileName of the rows with which ConcatenateIndexFiles fills the gaps between recordings.
-_MISSING_ROW = "<missing row>"
+_MISSING_ROW = r"(?i)<missing\W+row>"
 
 
 def as_plain_table(table: Table, default_site: str, notes: list[str]) -> Table:
@@ -51,7 +51,8 @@ def as_plain_table(table: Table, default_site: str, notes: list[str]) -> Table:
 
 
 def _from_analysis_programs(table: Table, site: str) -> Table:
-    table = Table(table.name, table.frame[table.text(table.find("FileName")) != _MISSING_ROW])
+    is_filler = table.text(table.find("FileName")).str.fullmatch(_MISSING_ROW)
+    table = Table(table.name, table.frame[~is_filler])
     offsets = _offsets(table, table.require("ResultStartSeconds", "StartOffset"))
     starts = _recording_starts(table, offsets)
     length = table.find("SegmentDurationSeconds", "SegmentDuration")
