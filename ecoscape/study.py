@@ -1608,8 +1608,11 @@ class Study:
     def _add_span(
         self, table: str, site: str, start: When, end: When, value: object
     ) -> ChangeResult:
-        corrections.add_span(self.folder, table, site, start, end, value)
-        return self._apply(table)
+        notes = corrections.add_span(self.folder, table, site, start, end, value)
+        result = self._apply(table)
+        if notes:
+            result["notes"] = [*result.get("notes", []), *notes]
+        return result
 
     def _apply(self, table: str) -> ChangeResult:
         """Apply a row that was just saved in one of people's tables, unless a run is busy."""

@@ -185,3 +185,14 @@ def test_a_sites_file_as_a_spreadsheet_saves_it(audio, study, tmp_path):
     study.index(audio, sites=tmp_path / "sites.csv")
     assert list(minutes_of(study)) == ["Côte 2024-03-11 05:00"]
     assert "'=wet" in Path(study.folder.path("sites.csv")).read_text("utf-8")
+
+
+def test_a_correction_names_the_exclusions_that_it_moves_audio_out_of(audio, study):
+    record(audio / "A/20240310_050000.wav")
+    study.index(audio, sounds=False)
+    study.exclude("A", "voices", start="2024-03-10 05:00", end="2024-03-10 05:10")
+    study.exclude("A", "the whole day", start="2024-03-10", end="2024-03-10")
+    study.drop("A", start="2024-04-01")
+    (note,) = study.correct("A", "+1h")["notes"]
+    assert "exclusions.csv" in note and "audio: A from 2024-03-10 05:00. If" in note
+    assert "notes" not in study.correct("A", "+2h")

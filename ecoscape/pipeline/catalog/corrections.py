@@ -1,11 +1,15 @@
 """Changes that people ask for by command: a row in one of their tables, or a retired source."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 import pandas as pd
 
 from ecoscape.arguments import When
 from ecoscape.errors import UsageError
 from ecoscape.pipeline.catalog.channels import AUTO, refuse_absent_channel
-from ecoscape.pipeline.catalog.rules import SPAN_VALUES, Rules, read_tables
+from ecoscape.pipeline.catalog.joined_sites import seconds_spanned
+from ecoscape.pipeline.catalog.rules import SPAN_VALUES, Rules, read_tables, rows_of_spans
 from ecoscape.pipeline.catalog.site_and_start import place
 from ecoscape.pipeline.work import Work
 from ecoscape.store import inputs
@@ -13,20 +17,57 @@ from ecoscape.store.folder import Folder
 from ecoscape.store.ledger import RECORDINGS
 from ecoscape.store.settings import read_settings
 from ecoscape.store.upkeep.renames import finish_renames_before_editing
+from ecoscape.tables.spans import EARLIEST
 from ecoscape.tables.table import Table, TableError
 from ecoscape.words import first_few
 
 
-def add_span(folder: Folder, name: str, site: str, start: When, end: When, value: object) -> None:
-    """Add a row to a table of spans, once it is known to be valid. No run's lock is needed."""
+def add_span(
+    folder: Folder, name: str, site: str, start: When, end: When, value: object
+) -> list[str]:
+    """Add a valid row to a table of spans, and give any notes on it. No run's lock is needed."""
     finish_renames_before_editing(folder)
     row = span_row(name, site, start, end, value)
     rules = rules_with_only(folder, name, row)
     if name == inputs.CHANNELS:
-        renames = read_settings(folder).renames
-        recordings, _ = place(RECORDINGS.read(folder), read_tables(folder), renames)
-        refuse_absent_channel(recordings, AUTO, rules)
+        refuse_absent_channel(_placed(folder)[0], AUTO, rules)
+    if name != inputs.CLOCKS:
+        add_span_rows(folder, name, row)
+        return []
+    before = None
+    with suppress(TableError):  # The row is still saved, and the run names the mistake.
+        before = _placed(folder)[0]
     add_span_rows(folder, name, row)
+    return [] if before is None else list(_on_spans_left_behind(before, *_placed(folder)))
+
+
+def _placed(folder: Folder) -> tuple[pd.DataFrame, Rules]:
+    return place(RECORDINGS.read(folder), read_tables(folder), read_settings(folder).renames)
+
+
+def _on_spans_left_behind(before: pd.DataFrame, after: pd.DataFrame, rules: Rules) -> Iterator[str]:
+    """Only a person knows whether an exclusion's times came from a watch or from the recorder."""
+    key = ["recording", "site"]
+    moved = before[[*key, "start"]].assign(length=seconds_spanned(before)).drop_duplicates(key)
+    moved = moved.merge(after[[*key, "start"]].drop_duplicates(key), on=key)
+    moved = moved.dropna().query("start_x != start_y")
+    starts = moved[["start_x", "start_y"]].to_numpy()
+    ends = starts + pd.to_timedelta(moved["length"], unit="s").to_numpy()[:, None]
+    for table, frame in ((inputs.EXCLUSIONS, rules.exclusions), (inputs.DROPPED, rules.dropped)):
+        affected = []
+        for span, rows in rows_of_spans(frame, moved["site"]):
+            low, high = span.start.to_datetime64(), span.end.to_datetime64()
+            meets = ((starts[rows] < high) & (ends[rows] > low)).any(axis=1)
+            stays_inside = ((starts[rows] >= low) & (ends[rows] <= high)).all(axis=1)
+            if (meets & ~stays_inside).any():
+                since = "" if span.start == EARLIEST else f" from {span.start:%Y-%m-%d %H:%M}"
+                affected.append(span.site + since)
+        if affected:
+            yield (
+                f"The rows of {table} keep their times, so these may now cover other audio: "
+                f"{first_few(affected)}. If you took their times from the wrong clock, or from "
+                "the study's figures, shift them too."
+            )
 
 
 def span_row(name: str, site: str, start: When, end: When, value: object) -> pd.DataFrame:
