@@ -190,6 +190,7 @@ def joined_elsewhere(unjoined, tmp_path_factory):
         "new",
         "some_new",
         "ledger",
+        "ledger new",
         "ledger cut",
         "new some_deletions",
         "deletions",

@@ -15,6 +15,7 @@ from ecoscape.store.report.privacy import keep_choice, shows_coordinates
 from ecoscape.store.segments import read_pieces
 from ecoscape.store.settings import OUTDATED, Settings, write_settings
 from ecoscape.store.upkeep.older_copies import (
+    keep_pieces_that_came_early,
     keep_unclaimed,
     layers_of,
     refuse_older_catalogues,
@@ -34,6 +35,7 @@ def open_for_change(folder: Folder, settings: Settings) -> None:
     refuse_older_catalogues(folder, settings)
     if RECORDINGS.file in entries:
         checksums.read_verified(folder, RECORDINGS.file)
+        keep_pieces_that_came_early(folder, settings)
     elif (strangers := strangers_in_ledger(folder, settings)).any():
         keep_unclaimed(folder, strangers)
     if checksums.SETTINGS not in entries:
