@@ -1,9 +1,13 @@
 """The peak memory and CPU time of the species commands, on years of synthesised BirdNET scores.
 
-    python benchmarks/species_memory.py STUDY [--sites 10] [--days 365] [--low 16] [COMMAND ...]
+    python benchmarks/species_memory.py STUDY [--sites 10] [--days 365] [--tables one] [COMMAND ...]
 
-STUDY is made if it is not there. It has a ledger of continuous hourly files, their scores, and
-neither audio nor a cube. The usual numbers of scores are those of real field recordings.
+The scores are of continuous hourly files, and their usual numbers are those of real field
+recordings. They are added unless STUDY has events. By default they are stored as by a run of
+BirdNET, in a new study with neither audio nor a cube. With `--tables` they are written as BirdNET's
+tables and imported, and STUDY may then be one that scale.py has kept.
+
+The command `plan` is the part of an update that looks for minutes that BirdNET has not examined.
 """
 
 import argparse
@@ -11,15 +15,23 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
+from ecoscape.execution.runner import Runner
+from ecoscape.pipeline.classifying.running import classify_as_asked
+from ecoscape.pipeline.work import working
 from ecoscape.store import events as stored
 from ecoscape.store.folder import Folder
 from ecoscape.store.ledger import RECORDINGS
 from ecoscape.store.settings import IMPORTED, Settings, write_settings
+from ecoscape.synthetic.year import FIRST_DAY, synthetic_sites
 
 SPECIES, DAYS_IN_A_PART = 150, 15
 
@@ -50,23 +62,87 @@ def scores(keys: np.ndarray, high: float, low: float, rng: np.random.Generator) 
     return rows.assign(end=ends, first=rows["minute"] // 30 * 30, channel=1).reset_index(drop=True)
 
 
-def make(study: str, sites: int, days: int, high: float, low: float) -> None:
-    folder, rng = Folder(study), np.random.default_rng(0)
+def stretches(given: argparse.Namespace) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Some days of one site at a time: their files, and the rows to store."""
+    rng, step = np.random.default_rng(0), 24 * DAYS_IN_A_PART
+    every_hour = pd.date_range(FIRST_DAY, periods=24 * given.days, freq="h")
+    for site in synthetic_sites(given.sites)["site"]:
+        for hours in (
+            every_hour[start : start + step] for start in range(0, len(every_hour), step)
+        ):
+            keys = rng.integers(2**62, size=len(hours))
+            paths = hours.strftime(f"{site}/%Y%m%d_%H%M%S.wav")
+            files = {"path": paths, "recording": keys, "stamp": hours, "given_site": site}
+            yield pd.DataFrame(files), scores(keys, given.high, given.low, rng)
+
+
+def store_as_a_run(given: argparse.Namespace) -> None:
+    folder, ledger = Folder(given.study), []
     write_settings(folder, Settings(IMPORTED, []))
     source = stored.new_source(folder, [], "birdnet", stored.CLASSIFIER)
-    source.classifier = {"model": "birdnet", "species": "all"}
-    hours, files = pd.date_range("2024-01-01", periods=24 * days, freq="h"), []
-    for site in range(sites):
-        keys = rng.integers(2**62, size=len(hours))
-        paths = hours.strftime(f"site{site}/%Y%m%d_%H%M%S.wav")
-        own = {"path": paths, "recording": keys, "fingerprint": keys, "stamp": hours}
-        files.append(pd.DataFrame(own).assign(given_site=f"site{site}"))
-        for start in range(0, len(keys), 24 * DAYS_IN_A_PART):
-            rows = scores(keys[start : start + 24 * DAYS_IN_A_PART], high, low, rng)
-            stored.write_part(folder, source, f"{site} {start}", rows)
+    scope = dict.fromkeys(["site", "start", "end", "hours", "without"]) | {"budget": 1, "seed": 0}
+    source.current = True
+    source.classifier = {"model": "birdnet", "species": "all", "scope": scope}
+    for files, rows in stretches(given):
+        ledger.append(files.assign(fingerprint=files["recording"]))
+        stored.write_part(folder, source, files["path"][0], rows)
     same = {"source": "/archive", "format": "WAV", "channels": 1, "seconds": 3600.0}
-    RECORDINGS.write(folder, pd.concat(files, ignore_index=True).assign(**same, seekable=True))
+    RECORDINGS.write(folder, pd.concat(ledger, ignore_index=True).assign(**same, seekable=True))
     stored.write_sources(folder, [source])
+    with working(folder, Runner()) as work:
+        classify_as_asked(work, None)
+
+
+def write_tables(given: argparse.Namespace, home: Path) -> int:
+    """The number of their rows."""
+    headings = {
+        "start": "Start (s)",
+        "end": "End (s)",
+        "scientific_name": "Scientific name",
+        "label": "Common name",
+        "probability": "Confidence",
+        "file": "File",
+    }
+    count = 0
+    for files, rows in stretches(given):
+        rows = rows[rows["is_event"]].merge(files)
+        rows, count = rows.assign(file="D:/field/" + rows["path"]), count + len(rows)
+        for name, own in rows.groupby("path") if given.tables == "each" else [("all", rows)]:
+            path = (home / name).with_suffix(".BirdNET.results.csv")
+            path.parent.mkdir(exist_ok=True)
+            options = pyarrow.csv.WriteOptions(include_header=not path.exists())
+            table = pa.Table.from_pandas(own[list(headings)], preserve_index=False)
+            with path.open("ab") as file:
+                pyarrow.csv.write_csv(table.rename_columns(headings), file, options)
+    return count
+
+
+def time_command(name: str, *words: str) -> None:
+    with tempfile.TemporaryFile() as output:
+        command = [sys.executable, "-m", "ecoscape", *words]
+        _, status, used = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
+    seconds, gib = used.ru_utime + used.ru_stime, used.ru_maxrss / 2**20
+    print(f"{name}: {gib:.2f} GiB, {seconds:.0f} CPU s, status {status}", flush=True)
+
+
+def time_planning(study: str) -> None:
+    fetched = []
+
+    class Watched(Folder):
+        def read(self, name: str) -> bytes | None:
+            data = super().read(name)
+            fetched.append(len(data or b"") * name.startswith("events/"))
+            return data
+
+    began = time.process_time()
+    with working(Watched(study), Runner()) as work:
+        classify_as_asked(work, None)
+    seconds, sizes = time.process_time() - began, Folder(study).sizes_in("events/1")
+    print(
+        f"plan: {seconds:.1f} CPU s, and {sum(fetched) / 1e6:.1f} MB fetched of the "
+        f"{sum(sizes.values()) / 1e6:.0f} MB in {len(sizes)} files",
+        flush=True,
+    )
 
 
 def main() -> None:
@@ -77,16 +153,25 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=365)
     parser.add_argument("--high", type=float, default=2, help="scores from 0.5, in a minute")
     parser.add_argument("--low", type=float, default=16, help="lower scores, in a minute")
+    parser.add_argument(
+        "--tables", choices=["one", "each"], help="one in all, or one for each file"
+    )
     given = parser.parse_intermixed_args()
-    if not Path(given.study).exists():
-        make(given.study, given.sites, given.days, given.high, given.low)
+    is_new = not stored.read_sources(Folder(given.study))
+    if is_new and given.tables:
+        with tempfile.TemporaryDirectory() as home:
+            name = f"import of {write_tables(given, Path(home)):,} rows"
+            time_command(name, "events", "import", home, "-o", given.study, "--span", "0", "3600")
+    elif is_new:
+        if Path(given.study).exists():
+            parser.error("a study that is already there needs --tables")
+        store_as_a_run(given)
     for name in given.commands:
-        words = [name] if name == "report" else ["events", name]
-        with tempfile.TemporaryFile() as output:
-            command = [sys.executable, "-m", "ecoscape", *words, given.study]
-            _, status, used = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
-        seconds, gib = used.ru_utime + used.ru_stime, used.ru_maxrss / 2**20
-        print(f"{name}: {gib:.2f} GiB, {seconds:.0f} CPU s, status {status}", flush=True)
+        if name == "plan":
+            time_planning(given.study)
+        else:
+            words = name.split() if name == "report" else ["events", *name.split()]
+            time_command(name, *words, given.study)
 
 
 if __name__ == "__main__":
