@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import closing
 
 import pandas as pd
 
@@ -29,11 +28,11 @@ def read_audacity(name: str, header_words: list[str]) -> Table | None:
     """
     if not name.lower().endswith(".txt"):
         return None
-    with closing(read_batches(name, header=False)) as batches:
-        first = next(batches).frame
-        if _has_header(first, header_words):
-            return None
-        cells = pd.concat([first, *(batch.frame for batch in batches)])
+    batches = read_batches(name, header=False)
+    first = next(batches).frame
+    if _has_header(first, header_words):
+        return None
+    cells = pd.concat([first, *(batch.frame for batch in batches)])
     cells = cells.reindex(columns=list("0123"), fill_value="")
     numbers = cells.apply(lambda column: column.str.fullmatch(_NUMBER)).astype(bool)
     is_label = numbers["0"] | numbers["1"]

@@ -386,15 +386,18 @@ def _times(
 
 def _seconds(table: Table, column: str | None) -> pd.Series:
     """Seconds, or minutes:seconds, or hours:minutes:seconds."""
-    parts = table.text(column).str.extract(r"^(?:(?:(\d+):)?(\d+):)?(.*)$", flags=re.DOTALL)
-    name = column or ""
-    seconds = Table(table.name, table.frame.assign(**{name: parts[2]})).numbers(name)
+    if column is None or not (text := table.text(column)).str.contains(":", regex=False).any():
+        return table.numbers(column)
+    parts = text.str.extract(r"^(?:(?:(\d+):)?(\d+):)?(.*)$", flags=re.DOTALL)
+    seconds = Table(table.name, table.frame.assign(**{column: parts[2]})).numbers(column)
     return seconds + parts[[0, 1]].astype(float).fillna(0) @ np.array([3600, 60])
 
 
 def _numbers_if_any(table: Table, column: str | None) -> pd.Series:
     """A column of words (confidence "high", channel "left") does not make a table unreadable."""
-    return table.numbers(column if table.text(column).str.contains(r"\d").any() else None)
+    return table.numbers(
+        column if column and table.text(column).str.contains(r"\d").any() else None
+    )
 
 
 def check_table_name(path: PathLike) -> None:
