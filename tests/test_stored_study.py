@@ -13,6 +13,13 @@ from archives import cube_of
 from ecoscape import EcoscapeError, Study
 
 STORED = sorted((Path(__file__).parent / "stored").glob("*.zip"))
+# From format 2 on, what these gave is stored beside the study too.
+FURTHER_TABLES = {
+    "examined": lambda study: study.events.examined(),
+    "levels": lambda study: study.summary("levels", as_frame=True),
+    "bands": lambda study: study.group("level-bands").to_series().dropna().reset_index(),
+    "species": lambda study: study.events.species(source="birdnet"),
+}
 
 
 @pytest.fixture(params=STORED, ids=lambda path: path.stem)
@@ -30,11 +37,18 @@ def assert_whole(study, home):
     events = pd.read_parquet(home / "events.parquet")
     pd.testing.assert_frame_equal(study.events.table()[events.columns], events)
     assert study.group("spectra").notnull().any(["spectral_index", "frequency"]).sum() == len(then)
+    for name, read in FURTHER_TABLES.items():
+        if (home / f"{name}.parquet").exists():
+            table = pd.read_parquet(home / f"{name}.parquet")
+            pd.testing.assert_frame_equal(read(study)[table.columns], table, check_dtype=False)
 
 
 def test_it_opens_with_its_minutes_names_models_and_events(home):
     study = Study(home / "study", progress=False)
+    typed = {path: path.read_bytes() for path in home.glob("study/*.csv")}
     assert_whole(study, home)
+    assert study.check()["ok"]
+    assert {path: path.read_bytes() for path in typed} == typed
     assert study.status()["models"] == [1, 2]
     assert study.summary("tuning")["silhouette"].notnull().any()
     assert "dawn chorus" in Path(study.report()).read_text("utf-8")
