@@ -15,7 +15,7 @@ from ecoscape import Study
 from ecoscape.execution.runner import Runner
 from ecoscape.pipeline import reconcile
 from ecoscape.pipeline.work import working
-from ecoscape.store import runs, segments
+from ecoscape.store import checksums, runs, segments
 from ecoscape.store.damage import Damaged
 from ecoscape.store.folder import Folder
 from ecoscape.store.upkeep import joining
@@ -244,3 +244,16 @@ def test_another_machines_measurement_of_the_same_audio_is_kept(nightly):
     assert {theirs, *ours["part"]} <= set(segments.stored_parts(folder))
     segments.forget_recordings(folder, ours["recording"][:1])
     assert ours["recording"].iloc[0] not in set(segments.read_pieces(folder)["recording"])
+
+
+def test_days_that_a_sync_brings_without_their_axes_are_written_again(
+    nightly, unjoined, joined_elsewhere
+):
+    before, after = joined_elsewhere
+    bring(Path(nightly.folder.location), after, before.keys() | after.keys())
+    # As if a run on this machine had written its own axes last.
+    axes = checksums.parse_json(nightly.folder, "axes", before["ledger/axes.json"])
+    checksums.write_json(nightly.folder, "ledger/axes.json", axes)
+    nightly.refresh()
+    assert nightly.check()["ok"]
+    xr.testing.assert_equal(cube_of(nightly), cube_of(Study(unjoined / "at once")))

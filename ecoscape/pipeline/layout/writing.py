@@ -49,6 +49,13 @@ def lay_out(
             kept["unwritten"] += f"{group},"
     if ROOT in moved:
         kept["model"] = 0
+    # A sync can bring the book of days without the axes, and those days' chunks then have no place.
+    for group in sorted(set(axes) - {*moved, OWN_SOUNDS}):
+        old = cube.axes_of(group)
+        outside = ~(kept["site"].isin(old.sites) & np.isin(day_number(kept["day"]), old.days))
+        kept.loc[outside, "unwritten"] += f"{group},"
+        if group == ROOT:
+            kept.loc[outside, "model"] = 0
     fresh = wanted[~rows_in(wanted, kept, _KEY)].assign(signature=0)
     stale = listed[~current].assign(signature=0, model=0)
     todo = DAYS.join(kept[kept["unwritten"] != ""], fresh)
