@@ -18,7 +18,8 @@ _NUMBER = r"\d[\d.,eE+-]*"
 
 
 def is_named_by_birdnet(name: str) -> bool:
-    return ".birdnet." in os.path.basename(name).lower()
+    """As it names the table of one recording, and the table that combines them."""
+    return re.search(r"(?i)\.birdnet\.|^birdnet_kaleidoscope", os.path.basename(name)) is not None
 
 
 def read_audacity(name: str, header_words: list[str]) -> Table | None:
@@ -76,6 +77,9 @@ def from_kaleidoscope(table: Table, label_column: str | None) -> Table:
         added["start"] = table.text(table.find("OFFSET"))
         if table.find("OFFSET") and (lacking := table.numbers(table.find("OFFSET")).isna()).any():
             raise table.error(lacking.idxmax(), "OFFSET is missing. Fill it in.")
+    if is_named_by_birdnet(table.name) and not table.find("confidence"):
+        # After version 2.4 it stands where Kaleidoscope has a distance.
+        added["confidence"] = table.text(table.find("TOP1DIST"))
     if channel := table.find("CHANNEL"):
         added[channel] = table.numbers(channel) + 1  # Kaleidoscope counts from 0
     if scientific := table.find("scientific name"):

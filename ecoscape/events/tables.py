@@ -1,9 +1,10 @@
 """Tables of events: plain CSV, Raven, Audacity, Kaleidoscope and BirdNET."""
 
 import os
+import posixpath
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from operator import eq
 from typing import NamedTuple
@@ -77,8 +78,11 @@ _OPTIONAL_TEXT = ("scientific_name", "sound_group", "group")
 COLUMNS = ("file", "start", "end", "label", *_OPTIONAL_TEXT, *_OPTIONAL_NUMBERS)
 ANNOTATIONS, BIRDNET, KALEIDOSCOPE = "annotations", "birdnet", "kaleidoscope"
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".parquet")
-# BirdNET leaves its settings and a list of files beside its results.
-_NOT_EVENTS = ("birdnet_analysis_params.csv", ".list.txt", "_summary.txt", "config.txt")
+# Programs leave their settings, lists of files and totals beside their results.
+_NOT_EVENTS = (
+    *("birdnet_analysis_params.csv", "birdnet.analyze-params.csv", ".list.txt", "config.txt"),
+    *("_summary.txt", "idsummary.csv"),
+)
 
 
 @dataclass(frozen=True)
@@ -112,10 +116,18 @@ def table_paths(tables: Tables) -> list[PathLike]:
             continue
         names = [name for name in below if name.lower().endswith(_TABLE_ENDINGS)]
         names = [name for name in names if not name.lower().endswith(_NOT_EVENTS)]
+        names = [name for name in names if not _repeats_kaleidoscopes_results(name, below)]
         if not names:
             raise EcoscapeError(f"{path} holds no table of events. Check the folder.")
         paths += [below[name] for name in names]
     return paths
+
+
+def _repeats_kaleidoscopes_results(name: str, names: Collection[str]) -> bool:
+    """Its meta.csv has a row for each file, which would count beside the file's own events."""
+    folder, file = posixpath.split(name)
+    results = (posixpath.join(folder, result) for result in ("id.csv", "cluster.csv"))
+    return file == "meta.csv" and any(result in names for result in results)
 
 
 def read_events(

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ecoscape import EcoscapeError
+from ecoscape import EcoscapeError, Study
 from ecoscape.app.event_findings import findings
 from ecoscape.events.patterns import Patterns
 from ecoscape.events.sound_groups import groups_of, sound_group
@@ -159,3 +159,37 @@ def test_a_folder_of_results_gives_its_tables_of_events(tmp_path):
 def test_a_detection_without_its_start_is_not_put_at_the_beginning(tmp_path, text):
     with pytest.raises(EcoscapeError, match="line 2.*missing"):
         read(tmp_path, "t.csv", text)
+
+
+def test_newer_birdnets_distance_is_its_confidence(tmp_path):
+    text = "INDIR,FOLDER,IN FILE,OFFSET,DURATION,TOP1MATCH,TOP1DIST\n/c,wood,a.wav,3,3,Wren,0.8\n"
+    table = read(tmp_path, "BirdNET_Kaleidoscope.csv", text)
+    assert (table.origin, *table.events["probability"]) == ("birdnet", 0.8)
+    assert read(tmp_path, "cluster.csv", text).events["probability"].isna().all()
+
+
+def test_settings_and_second_copies_beside_results_are_no_events(tmp_path):
+    (tmp_path / "alone").mkdir()
+    names = ["alone/meta.csv", "id.csv", "meta.csv", "idsummary.csv", "birdnet.analyze-params.csv"]
+    for name in names:
+        (tmp_path / name).touch()
+    assert table_paths(tmp_path) == [str(tmp_path / name) for name in names[:2]]
+
+
+def test_detections_that_birdnet_wrote_in_several_styles_count_once(tmp_path):
+    file = "/cards/wood/S4A_20240310_050000.wav"
+    (out := tmp_path / "out").mkdir()
+    (out / "BirdNET_SelectionTable.txt").write_text(
+        "Selection\tChannel\tBegin Time (s)\tEnd Time (s)\tCommon Name\tConfidence\tBegin Path\n"
+        f"1\t1\t3.1\t6.1\tAmsel\t0.8\t{file}\n2\t1\t3.1\t6.1\tZaunkönig\t0.7\t{file}\n",
+        "utf-8",
+    )
+    (out / "a.BirdNET.results.csv").write_text(
+        "Start (s),End (s),Scientific name,Common name,Confidence,File\n"
+        f"3.1,6.0999999,Turdus merula,Amsel,0.8,{file}\n"
+    )
+    study = Study(tmp_path / "study", progress=False)
+    study.events.import_(out, span=(0, 60))
+    events = study.events.table().sort_values("label")
+    assert events["label"].tolist() == ["Amsel", "Zaunkönig"]
+    assert events["scientific_name"].iloc[0] == "Turdus merula"

@@ -74,8 +74,17 @@ def _replaced_files(spans: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
 
 def _once_each(rows: pd.DataFrame) -> pd.DataFrame:
     """Two tables may give one event. In one table, boxes at different pitches may share times."""
-    keys = ["recording", "channel", "start", "end", "label", "scientific_name"]
-    twins = rows[rows.duplicated(keys, keep=False)]
+    window, details = ["recording", "start", "end", "label"], ["channel", "scientific_name"]
+    keys = [*window, *details]
+    twins = rows[[*keys, "probability", "table"]].round({"start": 3, "end": 3})
+    twins = twins[twins.duplicated(window, keep=False)]
+    # Some of BirdNET's styles give no channel, and one gives no scientific name.
+    twins = twins.sort_values("scientific_name", ascending=False, kind="stable")
+    for column, blank in zip(details, (0, ""), strict=True):
+        known = twins[column].mask(twins[column] == blank)
+        given = known.groupby([twins[key] for key in window]).transform("first")
+        lacks = known.isna() & given.notna() & twins["probability"].notna()
+        twins[column] = twins[column].mask(lacks, given)
     is_box = twins["probability"].isna() & (twins["table"] != "")
     twins = twins.assign(box=twins.groupby([*keys, "table"]).cumcount() * is_box)
     repeats = twins.index[twins.duplicated([*keys, "box"])]
