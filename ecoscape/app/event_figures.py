@@ -9,7 +9,7 @@ from ecoscape.events.summaries.activity import totals
 from ecoscape.plots import events as plots
 from ecoscape.plots.figure import stacked
 
-_MOST_LABELS = 6
+MOST_LABELS = 6
 _MOST_DAYS = 7
 _MOST_SITES = 4
 _MOST_ROWS = 40
@@ -51,7 +51,7 @@ def event_figure(kind: str, sources: Mapping[str, Patterns]) -> Any:
 
 def panels(kind: str, source: str, patterns: Patterns) -> list[Any]:
     """No panels if the source has nothing to show. Of many sites, those with the most events."""
-    labels = patterns.foremost_labels(_MOST_LABELS)
+    labels = patterns.foremost_labels(MOST_LABELS)
     colours = plots.label_colours(labels, patterns.bird_labels, patterns.human_labels)
     counts = patterns.events["site"].value_counts().reindex(patterns.examined["site"].unique())
     busiest = counts.sort_values(ascending=False, kind="stable").index

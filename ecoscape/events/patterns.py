@@ -50,6 +50,9 @@ class Patterns:
     validation : DataFrame, optional
         Each label's `validation`, as `Study.events.validate` gives it, indexed by label. The
         tables then have that column.
+    rates_of : list of str, optional
+        The only labels to give counts and rates for. By default, all. A table of many species
+        over many years is large.
 
     Examples
     --------
@@ -68,6 +71,7 @@ class Patterns:
     after_minutes: float = field(default=AFTER_MINUTES, kw_only=True)
     listened_for: Collection[str] = field(default=(), kw_only=True)
     validation: pd.DataFrame | None = field(default=None, kw_only=True)
+    rates_of: Sequence[str] | None = field(default=None, kw_only=True)
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -143,7 +147,8 @@ class Patterns:
         match kind:
             case "activity":
                 windows = self.windows or activity.QUARTERS
-                return activity.activity(self.events, self.examined, windows, self.labels)
+                labels = self.labels if self.rates_of is None else self.rates_of
+                return activity.activity(self.events, self.examined, windows, labels)
             case "periods":
                 return activity.totals(self.table("activity"), ["window"])
             case "days":

@@ -7,12 +7,23 @@ import pandas as pd
 import pytest
 
 from ecoscape import Study
+from ecoscape.events.summaries import spans
 from ecoscape.events.tables import read_events
 from ecoscape.pipeline.events import gathering, imported_parts
 from ecoscape.store import events as stored
 from ecoscape.store.folder import Folder
 from ecoscape.synthetic.species import write_detections
 from ecoscape.tables import reading
+
+READERS = [
+    lambda events: events.table(),
+    lambda events: events.examined(),
+    lambda events: events.summary("sites"),
+    lambda events: events.species(),
+    lambda events: events.species(species="Dunnock", min_probability=0.15),
+    lambda events: pd.DataFrame(events.validate()["species"]),
+    lambda events: pd.DataFrame(events.findings("sites")["sources"]),
+]
 
 
 @pytest.fixture
@@ -21,6 +32,7 @@ def small_limits(monkeypatch):
         monkeypatch.setattr(reading, "_CELLS_PER_BATCH", 700)
         monkeypatch.setattr(gathering, "_MOST_WAITING_ROWS", 150)
         monkeypatch.setattr(imported_parts, "_ROWS_IN_A_PART", 50)
+        monkeypatch.setattr(spans, "_EVENTS_IN_A_BLOCK", 40)
 
     return apply
 
@@ -52,20 +64,13 @@ def parts_of(study):
 
 def test_every_result_is_the_same(tmp_path, rows, small_limits):
     one, said = imported(tmp_path / "one", tmp_path / "table.csv", rows)
+    expected = [read(one.events) for read in READERS]
     small_limits()
     many, again = imported(tmp_path / "many", tmp_path / "table.csv", rows)
     assert (len(parts_of(one)), len(parts_of(many)) > 4) == (1, True)
     assert (again["sources"], again["notes"][1:]) == (said["sources"], said["notes"][1:])
-    for read in (
-        lambda events: events.table(),
-        lambda events: events.examined(),
-        lambda events: events.summary("sites"),
-        lambda events: events.species(),
-        lambda events: events.species(species="Dunnock", min_probability=0.15),
-        lambda events: pd.DataFrame(events.validate()["species"]),
-        lambda events: pd.DataFrame(events.findings("sites")["sources"]),
-    ):
-        pd.testing.assert_frame_equal(read(many.events), read(one.events))
+    for read, table in zip(READERS, expected, strict=True):
+        pd.testing.assert_frame_equal(read(many.events), table)
     assert many.check()["ok"]
 
 

@@ -63,19 +63,18 @@ def events_in_report(
     }
     sections: list[Section] = []
     for name, detections in read.items():
-        patterns = detections.patterns()
-        shown = _without_positions(name, patterns, hider) if hider else (name, patterns)
-        sections += filter(None, [species_section(folder, detections, shown[0], safe)])
-        sections.append(_section(*shown, detections.source.kind == DETECTOR))
+        title = hider.name(name, "source") if hider else name
+        sections += filter(None, [species_section(folder, detections, title, safe)])
+        patterns = detections.patterns(consume=True)
+        patterns = _without_positions(patterns, hider) if hider else patterns
+        sections.append(_section(title, patterns, detections.source.kind == DETECTOR))
     return sections, cards
 
 
-def _without_positions(
-    source: str, patterns: "Patterns", hider: "PositionHider"
-) -> tuple[str, "Patterns"]:
+def _without_positions(patterns: "Patterns", hider: "PositionHider") -> "Patterns":
     """Sunrise still matches visits with quiet periods, but no figure or table here shows it."""
     places, judged = patterns.places, patterns.validation
-    return hider.name(source, "source"), replace(
+    return replace(
         patterns,
         events=hider.rows(patterns.events),
         examined=hider.rows(patterns.examined),
@@ -87,9 +86,10 @@ def _without_positions(
 
 def _section(name: str, patterns: "Patterns", detected: bool) -> "Section":
     from ecoscape.app import event_findings as words
-    from ecoscape.app.event_figures import panels
+    from ecoscape.app.event_figures import MOST_LABELS, panels
     from ecoscape.app.report.rendering import Section
 
+    patterns = replace(patterns, rates_of=patterns.foremost_labels(MOST_LABELS))
     days = patterns.table("days")["day"].nunique()
     shown = {
         "timeline": True,
@@ -107,7 +107,6 @@ def _section(name: str, patterns: "Patterns", detected: bool) -> "Section":
         *words.sentences(patterns, list(shown)),
     ]
     periods = patterns.table("periods")
-    periods = periods[periods["label"].isin(patterns.foremost_labels(6))]
     return Section(
         f"Sound events: {name}",
         "\n\n".join(paragraphs),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ecoscape.events.summaries import spans
+from ecoscape.events.summaries.activity import rows_by_site
 from ecoscape.events.summaries.spans import DAY, HOUR, MINUTE, TIME
 from ecoscape.summaries.factors import Factor, crossed
 
@@ -57,7 +58,7 @@ def make_survey(
     that are `counted` are used.
     """
     events = events[["site", "start", "label", "probability", "chance", "answer", "counted"]]
-    rows_at, numbers = events.groupby("site").indices, dict[tuple[int, ...], int]()
+    rows_at, numbers = rows_by_site(events), dict[tuple[int, ...], int]()
     events = events.astype({"site": "category", "label": "category"})
     efforts, heard, records = [], [], []
     for site, looked in examined.groupby("site"):
@@ -80,28 +81,34 @@ def make_survey(
             }
         )
         efforts.append(effort.groupby(["group", "site", "hour"], as_index=False).sum())
-        mine = events.iloc[rows_at.get(site, [])]
-        mine = mine[mine["counted"] & mine["label"].isin(species.index)]
-        starts = mine["start"].to_numpy(TIME).astype(np.int64)
-        stretch = np.searchsorted(edges[:, 0], starts, "right") - 1
-        mine = mine.assign(group=own[codes[stretch]])
-        heard.append(_by_hour(mine))
-        records.append(_records(mine))
+        for mine in spans.whole_days(events.iloc[rows_at.get(site, [])]):
+            mine = mine[mine["counted"] & mine["label"].isin(species.index)]
+            starts = mine["start"].to_numpy(TIME).astype(np.int64)
+            stretch = np.searchsorted(edges[:, 0], starts, "right") - 1
+            mine = mine.assign(group=own[codes[stretch]])
+            heard.append(_by_hour(mine))
+            records.append(_records(mine))
     effort = pd.concat(efforts, ignore_index=True)
     is_examined = np.isin(list(numbers.values()), effort["group"])
     ordered = sorted(key for key, used in zip(numbers, is_examined, strict=True) if used)
     final = pd.Series(range(len(ordered)), [numbers[key] for key in ordered], int)
 
     def renumbered(parts: list[pd.DataFrame]) -> pd.DataFrame:
-        rows = pd.concat([part[part["group"].isin(final.index)] for part in parts])
-        return rows.assign(group=rows["group"].map(final).astype(int)).reset_index(drop=True)
+        for place, part in enumerate(parts):
+            rows = part[part["group"].isin(final.index)]
+            parts[place] = rows.assign(group=rows["group"].map(final).astype(int))
+        return pd.concat(parts, ignore_index=True)
 
     groups = pd.DataFrame(
         {f.name: [f.levels[key[n]] for key in ordered] for n, f in enumerate(factors)},
         range(len(ordered)),
         dtype="str",
     )
-    return Survey(groups, renumbered([effort]), renumbered(heard), renumbered(records), species)
+    of_blocks = renumbered(records).groupby(["group", "site", "label"], as_index=False)
+    whole = of_blocks.agg(
+        {"first": "min", "last": "max", "best_score": "max", "days": "sum", "confirmed": "sum"}
+    )
+    return Survey(groups, renumbered([effort]), renumbered(heard), whole, species)
 
 
 def _by_hour(events: pd.DataFrame) -> pd.DataFrame:

@@ -20,13 +20,21 @@ _WEIGHTED = ["weighted_hours", "weighted_frequency", "weighted_covered"]
 _CLOCK = r"(\d\d?)(?::([0-5]\d))?(?::([0-5]\d))?"
 
 
+def rows_by_site(events: pd.DataFrame) -> dict[str, slice | np.ndarray]:
+    """A study's events are in order of site, and a slice of them takes no memory."""
+    return {
+        site: slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows
+        for site, rows in events.groupby("site").indices.items()
+    }
+
+
 def by_site(
     events: pd.DataFrame, examined: pd.DataFrame
 ) -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
     """Each examined site, its events, and the union of its examined spans."""
-    rows = events.groupby("site").indices
+    rows, heard = rows_by_site(events), events.filter(["start", "end", "label", "chance"])
     for site, stretches in examined.groupby("site"):
-        yield str(site), events.iloc[rows.get(site, [])], spans.union(spans.spans_of(stretches))
+        yield str(site), heard.iloc[rows.get(site, [])], spans.union(spans.spans_of(stretches))
 
 
 def activity(
@@ -148,10 +156,10 @@ def drift(days: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
         weeks["per_hour"] / weeks.join(earlier[earlier > 0].rename("was"), keys)["was"]
     )
     means = [pd.DataFrame(columns=[*keys, "probability"]).astype({"week": TIME})]
-    for site, rows in events.groupby("site").indices.items():
+    for site, rows in rows_by_site(events).items():
         own = events.reindex(columns=["start", "label", "probability"]).iloc[rows]
-        own = own.assign(site=site, week=_monday(own["start"]))
-        means.append(own.groupby(keys, as_index=False)["probability"].mean())
+        own = own.assign(week=_monday(own["start"]))
+        means.append(own.groupby(keys[1:], as_index=False)["probability"].mean().assign(site=site))
     rows = pd.concat(means[1:] or means).astype({"label": "str", "probability": float})
     return weeks.join(rows.set_index(keys), keys)
 

@@ -1,5 +1,8 @@
 """Arithmetic on stretches of time, held as rows of start and end in whole microseconds."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -8,11 +11,22 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 TIME = "datetime64[us]"
+_EVENTS_IN_A_BLOCK = 500_000
 
 
 def spans_of(frame: pd.DataFrame) -> np.ndarray:
     """A table's `start` and `end`, which are dates with times."""
     return np.column_stack([frame[c].to_numpy(TIME).astype(np.int64) for c in ("start", "end")])
+
+
+def whole_days(events: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """One site's events in blocks of bounded size, none of which shares a day with another."""
+    if not events["start"].is_monotonic_increasing:
+        events = events.sort_values("start", kind="stable")
+    starts = events["start"].to_numpy()
+    midnights = starts[_EVENTS_IN_A_BLOCK::_EVENTS_IN_A_BLOCK].astype("datetime64[D]")
+    edges = np.searchsorted(starts, np.unique(midnights).astype(starts.dtype))
+    return (events.iloc[low:high] for low, high in pairwise([0, *edges, len(events)]))
 
 
 def union(spans: np.ndarray, gap: int = 0) -> np.ndarray:

@@ -99,7 +99,8 @@ def event_observations(
         )
     name = names[0]
     events, examined = sources[name].events, sources[name].examined
-    events = events[events["counted"] & events["label"].isin(labels[name].index)]
+    is_wanted = events["counted"] & events["label"].isin(labels[name].index)
+    events = events.loc[is_wanted, ["site", "start", "label", "chance"]]
     nouns = ("species", "species") if only_species else ("event label", "event labels")
     if events.empty:
         raise EcoscapeError(

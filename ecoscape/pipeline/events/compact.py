@@ -44,6 +44,11 @@ class Pile:
         return categories(list(self._codes[name]), values) if name in self._codes else values
 
 
+def take_out(rows: pd.DataFrame, kept: np.ndarray) -> pd.DataFrame:
+    """The `kept` rows. It empties `rows`, so that only one column is ever held twice."""
+    return pd.DataFrame({name: rows.pop(name).array[kept] for name in list(rows)}, copy=False)
+
+
 def categories(texts: Sequence[str], places: np.ndarray) -> pd.Categorical:
     """The `texts` at these `places`."""
     return pd.Categorical(pd.array(texts, "str"))[places]

@@ -16,6 +16,7 @@ from ecoscape.pipeline.events.answers import (
     read_answers,
     read_criteria,
 )
+from ecoscape.pipeline.events.compact import take_out
 from ecoscape.pipeline.events.event_recordings import EventRecordings, event_recordings
 from ecoscape.pipeline.events.sieves import MayCount, Sample, Sampling, Sieve
 from ecoscape.pipeline.events.timeline import Placed, Timeline, within_selection
@@ -50,14 +51,18 @@ class Detections:
         counted, labels = judge(events, criteria, self.tally)
         return replace(self, events=events.assign(counted=counted), labels=labels)
 
-    def within(self, selection: Selection) -> "Detections":
-        events, examined = within_selection(Placed(self.events, self.examined), selection)
+    def within(self, selection: Selection, *, consume: bool = False) -> "Detections":
+        """With `consume`, this one gives up its events, so that they are never held twice."""
+        events = self.events if consume else self.events.copy(deep=False)
+        events, examined = within_selection(Placed(events, self.examined), selection)
         return replace(self, events=events, examined=examined)
 
-    def patterns(self) -> Patterns:
-        counted = self.events.drop(columns="counted")[self.events["counted"]]
+    def patterns(self, *, consume: bool = False) -> Patterns:
+        """Of the events that count. `consume` is as for `within`."""
+        events = self.events if consume else self.events.copy(deep=False)
+        counted = events.pop("counted").to_numpy()
         return Patterns(
-            counted.reset_index(drop=True),
+            events if counted.all() else take_out(events, counted),
             self.examined,
             places=self.recordings.rules.sites(),
             listened_for=self.source.labels,
@@ -89,7 +94,7 @@ def read_detections(
     for source in sources:
         timeline = Timeline(folder, source, recordings, settings)
         whole = _read(folder, timeline, source, recordings, min_probability, scores, named)
-        read[source.name] = whole if selection is None else whole.within(selection)
+        read[source.name] = whole if selection is None else whole.within(selection, consume=True)
     return read
 
 

@@ -33,7 +33,7 @@ def read_patterns(
     from ecoscape.pipeline.events.judging import read_detections
 
     sources = read_detections(folder, chosen_sources(folder, source), selection, min_probability)
-    return {name: detections.patterns() for name, detections in sources.items()}
+    return {name: detections.patterns(consume=True) for name, detections in sources.items()}
 
 
 def label_counts(folder: Folder, source: str) -> "pd.DataFrame":

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ecoscape.detectors import model_named
 from ecoscape.events.sound_groups import groups_of
@@ -13,7 +14,7 @@ from ecoscape.events.summaries.spans import DAY, MINUTE, SECOND, TIME
 from ecoscape.pipeline.catalog.channels import choose_channels, is_faulty
 from ecoscape.pipeline.catalog.rules import Rules
 from ecoscape.pipeline.events.chances import with_chances
-from ecoscape.pipeline.events.compact import TEXT, Pile, categories
+from ecoscape.pipeline.events.compact import TEXT, Pile, categories, take_out
 from ecoscape.pipeline.events.event_recordings import EventRecordings
 from ecoscape.pipeline.events.imported_rows import ImportedRows
 from ecoscape.pipeline.events.sieves import Sieve
@@ -155,6 +156,8 @@ class Timeline:
             add(sieve.after(placed[~twice]))
         for events in sieve.held_back():
             add(events)
+        # Arrow would keep the memory of the batches for itself.
+        pa.default_memory_pool().release_unused()
         events = pile.sorted_by(
             ["site", "start", "end", "label", "scientific_name"], unique=source.kind != IMPORTED
         )
@@ -209,7 +212,10 @@ class Timeline:
 
 
 def within_selection(placed: Placed, selection: Selection) -> Placed:
-    """The examined time that is selected, and the events that start in it, cut at its edges."""
+    """The examined time that is selected, and the events that start in it, cut at its edges.
+
+    It empties `placed.events`.
+    """
     events, examined = placed.events, [placed.examined[:0]]
     starts, ends = events["start"].to_numpy(), events["end"].to_numpy(copy=True)
     kept, rows_at = np.zeros(len(events), bool), events.groupby("site").indices
@@ -225,8 +231,10 @@ def within_selection(placed: Placed, selection: Selection) -> Placed:
         limits = chosen[np.searchsorted(chosen[:, 0], starts[own], "right") - 1]
         kept[own] = (limits[:, 0] <= starts[own]) & (starts[own] < limits[:, 1])
         ends[own] = np.minimum(ends[own], limits[:, 1])
-    events, ends = events[kept].reset_index(drop=True), ends[kept]
-    events = events.assign(end=ends, seconds=(ends - starts[kept]).astype(np.int64) / SECOND)
+    del starts, rows_at
+    events["end"] = ends
+    events = take_out(events, kept)
+    events["seconds"] = (events["end"] - events["start"]).to_numpy().view(np.int64) / SECOND
     return Placed(events, pd.concat(examined, ignore_index=True))
 
 

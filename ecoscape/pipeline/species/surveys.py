@@ -71,7 +71,7 @@ def species_tables(
         raise UsageError(f"A {kind} is of one source, and the study has {names}. Give --source.")
     made = []
     for detections, labels in chosen:
-        detections = detections.within(selection) if selection else detections
+        detections = detections.within(selection, consume=True) if selection else detections
         if len(detections.examined):
             made.append(table_of(folder, detections, labels, replace(request, kind=kind)))
     if not made:
