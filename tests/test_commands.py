@@ -58,6 +58,7 @@ def test_the_main_job_and_every_correction_from_the_command_line(tmp_path):
     [
         (["run", "nowhere", "-o", "study"], 1, "does not exist"),
         (["run", ".", "-o", "study"], 1, "no audio files"),
+        (["run", ".", "-o", "study", "--site", "sites.csv"], 2, "write --sites"),
         (["status", "."], 1, "not an ecoscape study"),
         (["cluster", "study"], 1, "not an ecoscape study"),
         (["run", "."], 2, "--out"),

@@ -20,6 +20,8 @@ from ecoscape.store.folder import overlapped
 from ecoscape.store.settings import Source
 from ecoscape.windows import openable
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods", ".parquet")
+
 
 @dataclass
 class Scope:
@@ -49,6 +51,11 @@ def clean_site_name(name: str) -> str:
     cleaned = unicodedata.normalize("NFC", name).strip()
     if not cleaned or cleaned == "*":
         raise UsageError(f"{name!r} cannot be the name of a site. Choose another.")
+    if cleaned.lower().endswith(_TABLE_SUFFIXES):
+        raise UsageError(
+            f"{name} looks like a table, and not like the name of one site. To give a table of "
+            "sites, write --sites (in Python, `sites=`)."
+        )
     return cleaned
 
 
