@@ -26,6 +26,7 @@ from ecoscape.pipeline.work import Work, working
 from ecoscape.recordings import sites_file
 from ecoscape.recordings.finding import locate
 from ecoscape.results.runs import Indexed
+from ecoscape.shell import quoted
 from ecoscape.store import inputs, models
 from ecoscape.store.folder import Folder
 from ecoscape.store.ledger import PIECES, RECORDINGS, TABLE, usable
@@ -85,6 +86,12 @@ def find(
         raise UsageError("Give at least one folder of recordings.")
     scopes = list_scopes([os.fspath(root) for root in audio], known, site, pattern)
     if not any(scope.found or scope.sources[0] in known for scope in scopes):
+        for folder in (Folder(scope.base) for scope in scopes):
+            if find_settings(folder):
+                raise EcoscapeError(
+                    f"{folder} is a study, and holds no audio. Give the folder of recordings, or "
+                    f"take in new audio with: ecoscape update {quoted(folder)}"
+                )
         raise EcoscapeError(
             f"There are no audio files in {', '.join(map(str, audio))}. Give a folder that holds "
             "WAV, FLAC, MP3, M4A, AIFF or Ogg files, at any depth."
