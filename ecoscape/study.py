@@ -464,7 +464,8 @@ class Study:
         site : str
             The site, or "*" for every site.
         by : str
-            The time to add, such as "+5h", "-1h30m" or "+19723d".
+            The time to add, such as "+5h", "-1h30m" or "+19723d". It replaces an earlier
+            correction of the same files.
         {span}
 
         Returns

@@ -25,7 +25,10 @@ def _in_pairs(
 @click.option("--by", required=True, metavar="SHIFT", help="Time to add: +5h, -1h30m, +19723d.")
 @prints(wording.changed)
 def correct(study: str, **given: Any) -> Printed:
-    """Correct a recorder's clock. The span is in the times that its files give."""
+    """Correct a recorder's clock. The span is in the times that its files give.
+
+    The shift counts from those times too, so it replaces an earlier correction of the same files.
+    """
     return open_study(study, given).correct(**given)
 
 

@@ -195,4 +195,8 @@ def test_a_correction_names_the_exclusions_that_it_moves_audio_out_of(audio, stu
     study.drop("A", start="2024-04-01")
     (note,) = study.correct("A", "+1h")["notes"]
     assert "exclusions.csv" in note and "audio: A from 2024-03-10 05:00. If" in note
-    assert "notes" not in study.correct("A", "+2h")
+    (note,) = study.correct("A", "+2h")["notes"]
+    assert note.startswith("For 1 recording this replaces an earlier correction")
+    assert list(minutes_of(study)) == ["A 2024-03-10 07:00"]
+    with pytest.raises(EcoscapeError, match="is a study, and holds no audio"):
+        study.scan(study.folder.location)

@@ -10,7 +10,7 @@ from ecoscape.errors import UsageError
 from ecoscape.pipeline.catalog.channels import AUTO, refuse_absent_channel
 from ecoscape.pipeline.catalog.joined_sites import seconds_spanned
 from ecoscape.pipeline.catalog.rules import SPAN_VALUES, Rules, read_tables, rows_of_spans
-from ecoscape.pipeline.catalog.site_and_start import place
+from ecoscape.pipeline.catalog.site_and_start import is_corrected, place
 from ecoscape.pipeline.work import Work
 from ecoscape.store import inputs
 from ecoscape.store.folder import Folder
@@ -19,7 +19,7 @@ from ecoscape.store.settings import read_settings
 from ecoscape.store.upkeep.renames import finish_renames_before_editing
 from ecoscape.tables.spans import EARLIEST
 from ecoscape.tables.table import Table, TableError
-from ecoscape.words import first_few
+from ecoscape.words import counted, first_few
 
 
 def add_span(
@@ -36,13 +36,29 @@ def add_span(
         return []
     before = None
     with suppress(TableError):  # The row is still saved, and the run names the mistake.
-        before = _placed(folder)[0]
+        before = _placed(folder)
     add_span_rows(folder, name, row)
-    return [] if before is None else list(_on_spans_left_behind(before, *_placed(folder)))
+    if before is None:
+        return []
+    after = _placed(folder)
+    return [*_on_replaced_shifts(*before, after[0]), *_on_spans_left_behind(before[0], *after)]
 
 
 def _placed(folder: Folder) -> tuple[pd.DataFrame, Rules]:
     return place(RECORDINGS.read(folder), read_tables(folder), read_settings(folder).renames)
+
+
+def _on_replaced_shifts(before: pd.DataFrame, rules: Rules, after: pd.DataFrame) -> Iterator[str]:
+    """People expect -1h to undo +1h."""
+    key = ["recording", "site"]
+    corrected = before.loc[is_corrected(before, rules), [*key, "start"]].drop_duplicates(key)
+    again = corrected.merge(after[[*key, "start"]].drop_duplicates(key), on=key)
+    if moved := len(again.dropna().query("start_x != start_y")):
+        yield (
+            f"For {counted(moved, 'recording')} this replaces an earlier correction, and is not "
+            "added to it. A shift always counts from the times that the files give. To undo a "
+            f"correction, delete its row in {inputs.CLOCKS}."
+        )
 
 
 def _on_spans_left_behind(before: pd.DataFrame, after: pd.DataFrame, rules: Rules) -> Iterator[str]:
