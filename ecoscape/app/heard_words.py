@@ -280,7 +280,9 @@ def _some_hours(hours: np.ndarray) -> str:
 def _on_clocks(view: StudyView, tallies: Tallies) -> list[str]:
     notes, has_scores = [], tallies.by_place.scored.any(axis=(0, 2, 3))
     doubtful = np.isin(np.arange(len(tallies.sites)), view.doubtful_clocks)
-    other_clock = "no time zone is known" if tallies.zone_known else "the clock is another"
+    other_clock = "no time zone is known"
+    if not tallies.zone_known:
+        other_clock = "the time zone is known, unlike at the other sites"
     for sites, why in (
         (doubtful, "the clock may be wrong"),
         (~tallies.timed & ~doubtful, other_clock),

@@ -305,7 +305,7 @@ def _plot(view: StudyView, kind: str, options: dict[str, Any]) -> Any:
     panels: list[Any] = []
     for panel, selected in drawn:
         if not_shown and not panels:
-            panel = retitled(panel, f" (first of {len(drawn) + not_shown} sites)")
+            panel = retitled(panel, f" ({len(drawn)} of {len(drawn) + not_shown} sites shown)")
         panels.append(subtitled(panel, selected) if selected else panel)
     return stacked(panels)
 

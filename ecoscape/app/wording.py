@@ -194,8 +194,9 @@ def _model(result: Status) -> str:
     if not (model := result["model"]):
         return "There is no model yet."
     return (
-        f"Model {model['number']}: {counted(model['k2'], 'cluster')} from {model['k1']:,} "
-        f"centroids, fitted on {counted(model['fitted_minutes'], 'minute')} (seed {model['seed']})."
+        f"Model {model['number']}: {counted(model['k2'], 'cluster')} from "
+        f"{counted(model['k1'], 'centroid')}, fitted on "
+        f"{counted(model['fitted_minutes'], 'minute')} (seed {model['seed']})."
     )
 
 
@@ -265,11 +266,11 @@ def _lists(result: Result, most: int | None) -> list[str]:
     ]
     lines += titled_list("Days in doubt, which keep their clusters", doubts, most)
     silent = [
-        f"{s['site']}: last heard {s['last_day'] or 'never'}"
+        f"{s['site']}: last usable audio {s['last_day'] or 'never'}"
         for s in result.get("silent_sites", [])
     ]
     if result.get("sources"):  # Of imported campaigns, most have simply ended.
-        lines += titled_list("Sites that have gone silent", silent, 5)
+        lines += titled_list("Sites that stopped before the others", silent, 5)
     return lines + titled_list(
         "In the sites file, with no recordings", result["sites_without_recordings"], 5
     )

@@ -107,7 +107,9 @@ _SENTENCES: dict[str, str] = {
     SkipReason.DROPPED: "dropped from the study",
     SkipReason.COPY: "a copy of another file, counted once",
     SkipReason.UNREADABLE: "{}",
-    SkipReason.ARRIVING: "changed in the last few minutes; left for the next run",
+    SkipReason.ARRIVING: (
+        "changed in the last few minutes; left for the next run (`ecoscape run` takes it at once)"
+    ),
     SkipReason.CRASHED: "reading it crashed its worker; it is tried again on the next run",
     SkipReason.OFFLINE: "it is needed, and is not there; bring it back and run again",
     SkipReason.NOT_MEASURED: "not measured yet, because a run did not finish; run it again",

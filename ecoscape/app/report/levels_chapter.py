@@ -152,7 +152,7 @@ def _engines(
     else:
         text += (
             f"{next(iter(summaries.values())).attrs['caveat']} So these figures are a hint, and "
-            "not a measurement of human noise. To make them one, label some minutes with "
+            "not a measurement of human noise. To improve them, label some minutes with "
             "`ecoscape sounds STUDY --ask to-label`."
         )
     table = pd.DataFrame(

@@ -188,7 +188,7 @@ class Story:
         title = "The year at a glance" if days >= 300 else "The recordings at a glance"
         rows = (
             "A row for each day and a column for each minute. "
-            "Short recordings are widened so that they show, on a duty cycle to fill their turn."
+            "Short recordings are widened to show. On a schedule, each reaches to the next."
         )
         pca = (
             "Three principal components (PC) of the indices, which need no clustering, as red, "

@@ -22,7 +22,7 @@ from ecoscape.store.folder import Folder
 from ecoscape.store.ledger import RECORDINGS
 from ecoscape.store.settings import read_settings
 from ecoscape.store.variables import LEVELS_SET
-from ecoscape.words import listed
+from ecoscape.words import counted, listed
 
 _CONFOUND_ROWS = 50_000
 
@@ -41,7 +41,7 @@ def fit(
     check_whole("seed", seed, 0, MAX_SEED)
     names = index_names(work.cube(), clustered_indices(work.settings), indices)
     sample = sample_minutes(work, names, seed)
-    work.runner.progress.say(f"Clustering {len(sample.rows):,} minutes.")
+    work.runner.progress.say(f"Clustering {counted(len(sample.rows), 'minute')}.")
     with work.runner.computing():
         fitted = fit_model(
             sample.rows, names, k1=k1, k2=k2, seed=seed, drop_correlated=drop_correlated
