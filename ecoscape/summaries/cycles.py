@@ -34,6 +34,7 @@ PHASES = [
     *("full", "waning gibbous", "last quarter", "waning crescent"),
 ]
 _MOST_LAGS = 366
+_LEVELLED = "The sites recorded on different days, so each is shifted to their common mean."
 UserTable: TypeAlias = str | Path | pd.DataFrame | None
 
 _log = logging.getLogger(__name__)
@@ -74,6 +75,12 @@ def minutes_per_day(selection: Selection, labels: Labels) -> tuple[np.ndarray, n
     seen = sites > 0
     shares = total[seen] / sites[seen, None] + level / max(sites.sum(), 1)
     return selection.days[seen], selection.times.of_day.sum() * shares
+
+
+def _levelling(selection: Selection) -> str:
+    """What a reader must know before taking a value of `minutes_per_day` for a count."""
+    days = {selection.minutes(site).days.tobytes() for site in selection.recording}
+    return _LEVELLED if len(days) > 1 else ""
 
 
 def _tested_series(
@@ -133,6 +140,8 @@ def _cycle(
         | labels.coords(),
         attrs=selection.attrs() | labels.attrs(),
     )
+    if levelling := _levelling(selection):
+        summary.attrs["caveat"] = f"{levelling} {summary.attrs.get('caveat', '')}".strip()
     if labels.by == "cluster" and selection.view.clusters is not None:
         medoids = selection.view.clusters["medoid"].sel(cluster=summary["cluster"])
         summary.coords["medoid"] = medoids.transpose("cluster", "index").reset_coords(drop=True)
@@ -163,7 +172,7 @@ def back_to_back(
             defaults, taken = _usual_series(selection, by), [str(c).casefold() for c in choices]
             choices[n] = next((name for name in defaults if str(name) not in taken), defaults[0])
     series = [_series(selection, choice, by) for choice in choices]
-    caveats = dict.fromkeys(one.attrs.pop("caveat") for one in series)
+    caveats = dict.fromkeys([_levelling(selection), *(one.attrs.pop("caveat") for one in series)])
     notes = list[str]()
     if table is not None:
         known = selection.view.cube["site"].to_numpy().tolist()

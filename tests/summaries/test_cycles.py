@@ -104,3 +104,15 @@ def test_a_wrong_table_is_explained(tmp_path, text, message):
     (tmp_path / "rain.csv").write_text(text)
     with pytest.raises(EcoscapeError, match=message):
         table(view_of(days_with([1, 2, 3])), "back-to-back", table=str(tmp_path / "rain.csv"))
+
+
+@pytest.mark.parametrize("kind", ["back-to-back", "weekly"])
+def test_sites_of_different_days_are_said_to_be_shifted(kind):
+    first = days_with([40, 44, 36])
+
+    def caveat(start):
+        second = days_with([0, 0, 0], start).assign(site="b")
+        return summarise(view_of(first, second), kind).attrs.get("caveat", "")
+
+    assert "shifted to their common mean" in caveat("2024-02-01")
+    assert "shifted" not in caveat("2024-01-01")
