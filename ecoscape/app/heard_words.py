@@ -126,8 +126,11 @@ def _text(tallies: Tallies, finding: Finding) -> str:
         clauses.append(f"most at {most} and least at {least}")
     subjects = [name[0].upper() + name[1:], *[pronoun] * (len(clauses) - 1)]
     if finding.hours and finding.at_its_sites:
-        subjects.append(f"There {pronoun.lower()}")
-        clauses.append(_hours(finding.at_its_sites, finding, finding.hours))
+        there = finding.at_its_sites
+        names = there.sites[there.by_place.scored[finding.row].any(axis=(1, 2))].tolist()
+        where = "There" if finding.sites else f"At {first_few(names, _MOST_NAMED)}"
+        subjects.append(f"{where} {pronoun.lower()}")
+        clauses.append(_hours(there, finding, finding.hours))
     said = [f"{s} {verb} heard {c}." for s, c in zip(subjects, clauses, strict=True)]
     return " ".join([*said, *_doubts(finding)])
 

@@ -98,6 +98,9 @@ def check(text, rows):
             )
             rows = rows[rows["site"].isin(there)]
             heard = rows[column] > 0.5
+        if m := re.match(r"At (.*) they were heard", sentence):
+            rows = rows[rows["site"].isin(m[1].split(", "))]
+            heard = rows[column] > 0.5
         if m := re.search(rf"(mainly|most often) (.*): in {SHARE} .* against {SHARE}", sentence):
             inside = in_hours(m[2], rows)
             agrees(m[3], heard[inside])
@@ -247,6 +250,15 @@ def test_a_schedule_is_not_taken_for_a_difference_between_sites_or_hours():
     rows = pd.concat([night, day], ignore_index=True)
     text, _ = said(plant(rows, insects=0.9 * (rows["site"] == "a")))
     assert re.fullmatch(r"Insects were heard in \d+% of the recorded minutes\.", text)
+
+
+def test_a_sound_of_one_site_keeps_its_hours_beside_a_site_of_another_season():
+    tropics = schedule(days=2, every=30, sites=["a"])
+    rows = pd.concat([tropics, schedule(1, 15, ["b"], "2024-06-01")], ignore_index=True)
+    night = (rows["site"] == "a") & ~rows["hour"].between(6, 17)
+    text, _ = said(rows.assign(p_insects=0.1 + 0.8 * night))
+    assert "recorded minutes. At a they were heard mainly from 18:00 to 06:00" in text
+    assert "only at" not in text
 
 
 def test_many_sites_that_differ():

@@ -64,7 +64,8 @@ class Finding:
     hours, peak, months, days, sites
         Where it is clearly commoner. `peak` is within `hours`, and set against the rest of them.
     at_its_sites
-        The tallies of its `sites`, if `hours` are theirs and not those of the whole study.
+        The tallies of the sites that have it, if `hours` are theirs and not the whole study's.
+        `sites` is still None if the other sites recorded at times that cannot be compared.
     extreme_sites
         The rows of the sites with most and least, if it is at many and they differ.
     contrary_sites
@@ -160,8 +161,9 @@ def _examine(view: StudyView, row: int, sound: Sound) -> Finding:
     months = _months(tallies, finding)
     finding = replace(finding, months=months, days=None if months else _days(tallies, finding))
     finding = _with_sites(tallies, _with_hours(tallies, finding))
-    if finding.sites and not finding.hours:
-        there = tally_sites(view, finding.sites.chosen)
+    by_site = tallies.by_place[row].sum((1, 2))
+    if not finding.hours and (its_sites := _concentration(sound, by_site)):
+        there = tally_sites(view, its_sites.chosen)
         finding = replace(_with_hours(there, finding), at_its_sites=there)
     if finding.widespread or finding.hours or finding.months or finding.days or finding.sites:
         return finding
