@@ -200,3 +200,14 @@ def test_sites_that_share_a_plot_each_have_their_own_picture():
     shared, alone = diel(first, further=[second]).Image.I, diel(second).Image.I
     np.testing.assert_array_equal(shared.data[-2:], alone.data)
     np.testing.assert_array_equal(shared.data[:4], diel(first).Image.I.data)
+
+
+def test_the_map_owns_up_to_sites_without_a_position():
+    view = view_of(*(minutes(site, "2024-01-01", [1, 2]) for site in "abc"), place=(-27, 153, 10))
+
+    def with_latitudes(*latitudes):
+        cube = view.cube.assign_coords(latitude=("site", list(latitudes)))
+        return Story(replace(view, cube=cube))._map()
+
+    assert "1 site with no position" in with_latitudes(-27, -28, np.nan).caption
+    assert with_latitudes(-27, np.nan, np.nan) is None

@@ -285,12 +285,13 @@ class Story:
             "The same map, sized by the distance within which 90% of a cluster's minutes lie."
         )
         kinds = words.consistency_rows(consistency(self.all))
+        verb = "look at" if self.view.spectra is None else "listen to"
         return Chapter(
             "Each cluster",
             [
                 Prose(
                     "A cluster is a set of minutes that sound alike. A person gave or accepted "
-                    "each name and class below, unless it is marked as proposed. To listen to the "
+                    f"each name and class below, unless it is marked as proposed. To {verb} the "
                     "clusters and name them, run `ecoscape explore STUDY`."
                 ),
                 Rows(kinds) if kinds["clusters"].drop(UNKNOWN, errors="ignore").any() else None,
@@ -320,6 +321,13 @@ class Story:
         caption = "The clusters whose four busiest half hours stand furthest above their average."
         return self.by_site("rose", caption, [site])
 
+    def _map(self) -> Figure | None:
+        summary = self.summary("map")
+        if summary is None or summary.sizes["point"] < 2:
+            return None
+        unplaced = f" {summary.attrs['notes']}." if "notes" in summary.attrs else ""
+        return self.figure("map", f"Where the sites are.{unplaced}", summary)
+
     def comparisons(self) -> Chapter:
         count = len(self.all.recording)
         matched = "Red is more in the first and blue is less."
@@ -333,7 +341,7 @@ class Story:
         return Chapter(
             "Comparisons",
             [
-                self.figure("map", "Where the sites are.") if count > 2 else None,
+                self._map() if count > 2 else None,
                 self.figure(
                     "sites", "Sites are ordered by how alike their shares of the clusters are."
                 )
