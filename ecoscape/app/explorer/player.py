@@ -185,7 +185,7 @@ class Player:
         }
 
     def _indices(self, minute: Minute) -> list[dict[str, Any]]:
-        """Each value, and its place in the range that the model gives the index."""
+        """Each value, and its place in the range that the model gives it, if it gives one."""
         cache, scaled = self.cache, {}
         if cache.model:
             model = load_model(cache.folder, cache.model)
@@ -198,7 +198,7 @@ class Player:
             meanings |= {name: f"{levels.MEANINGS[name]} ({unit})" for name in names}
         return [
             {"name": name, "value": _number(value)}
-            | {"bar": 100 * scaled.get(name, 0), "meaning": meanings.get(name, name)}
+            | {"bar": scaled.get(name), "meaning": meanings.get(name, name)}
             for name, value in list(values.items())[:_MOST_INDICES]
         ]
 
