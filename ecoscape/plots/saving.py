@@ -22,6 +22,7 @@ _PIXELS_PER_INCH = 96
 DOTS_PER_INCH = 300
 _MOST_DOTS = 30_000
 _BETWEEN_PANELS = 90
+_LINE_OF_TITLE = 17
 _MARGIN_INCHES = 0.1
 
 
@@ -68,14 +69,15 @@ def as_file(plot: Any, suffix: str) -> bytes:
     panels = list(plot) if isinstance(plot, hv.Layout) else [plot]
     frames = [hv.Store.lookup_options("bokeh", panel, "plot").kwargs for panel in panels]
     width = max(frame["frame_width"] for frame in frames)
-    height = sum(frame["frame_height"] + _BETWEEN_PANELS for frame in frames)
+    subtitles = [_LINE_OF_TITLE * frame.get("title", "").count("\n") for frame in frames]
+    height = sum(frame["frame_height"] + _BETWEEN_PANELS for frame in frames) + sum(subtitles)
     with typesetting():
         # Not through pyplot, which would want a window.
         sheet = Figure((width / _PIXELS_PER_INCH, height / _PIXELS_PER_INCH))
         FigureCanvasAgg(sheet)
         top = height
-        for panel, frame in zip(panels, frames, strict=True):
-            top -= frame["frame_height"]
+        for panel, frame, subtitle in zip(panels, frames, subtitles, strict=True):
+            top -= subtitle + frame["frame_height"]
             box = (0, top / height, frame["frame_width"] / width, frame["frame_height"] / height)
             axes = sheet.add_axes(box)
             hv.renderer("matplotlib").get_plot(panel, fig=sheet, axis=axes)

@@ -1,6 +1,7 @@
 """Letters of any script, long names in legends, and the effort behind events' rates."""
 
 import json
+import re
 
 import pandas as pd
 from fontTools.fontBuilder import FontBuilder
@@ -8,7 +9,7 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib import font_manager
 
 from ecoscape.plots import events, layers, saving
-from ecoscape.plots.figure import Axis, Key, figure
+from ecoscape.plots.figure import Axis, Key, figure, stacked, subtitled
 
 # Nobody's own fonts have this letter, as some would have 蛙.
 RARE = "\U0002a6d6"
@@ -75,3 +76,11 @@ def test_two_minutes_of_audio_do_not_set_the_scale_of_rates():
     days = pd.date_range("2024-01-01", periods=3)
     over_time = events.rates_over_time(table.assign(day=days), "day", {"bird": "#000000"}, "")
     assert over_time.opts.get("plot", backend="bokeh").kwargs["ylim"][1] ** 2 < 50
+
+
+def test_a_long_title_does_not_run_into_the_panel_above():
+    above, below = drawn(tick="tick"), subtitled(drawn("first"), "further " * 37)
+    svg = saving.as_file(stacked([above, below]), "svg").decode()
+    tick = float(re.search(r' y="([\d.]+)"[^>]*>tick<', svg)[1])
+    title = float(re.search(r'translate\([-\d.]+ ([\d.]+)\)">first<', svg)[1])
+    assert title > tick + 20
