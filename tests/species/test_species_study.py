@@ -350,3 +350,13 @@ def test_the_humboldt_annotations_import_whole(shared, tmp_path):
     assert (len(events.table()), row.examined_sites) == (8329, 114)
     # The table has 84 taxa, of which INDETE (unknown) mostly stands as a broad code.
     assert (row.examined_hours, row.species) == (pytest.approx(1116 / 60), 83)
+
+
+def test_some_of_the_audio_may_be_at_hand(tmp_path):
+    (tmp_path / "wood").mkdir()
+    soundfile.write(tmp_path / "wood/20240501_050000.wav", np.zeros(8000 * 20), 8000)
+    rows = (f"6,9,Parus major,Great Tit,0.9,wood/2024050{day}_050000.wav\n" for day in (1, 2))
+    (tmp_path / "table.csv").write_text(HEADER + "".join(rows))
+    study = Study(tmp_path / "study", progress=False)
+    assert study.events.import_(tmp_path / "table.csv")["sources"]["birdnet"]["recordings"] == 2
+    assert seconds_by_site(study) == {"wood": 20 + 9}

@@ -87,9 +87,11 @@ def _from_files(files: pd.Series, names: SiteNames, placing: Placing) -> pd.Data
     )
     base = "/".join(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels))
     paths = slashed.str.slice(len(base)).str.lstrip("/") if base else slashed
+    # Some of the files may be at hand and others not.
+    zeros = {name: 0 for name, kind in UNINDEXED.columns.items() if kind in ("int64", "bool")}
     rows = UNINDEXED.frame(
         [
-            header_at_hand(file) | {"source": base, "path": path}
+            zeros | header_at_hand(file) | {"source": base, "path": path}
             for file, path in zip(files, paths, strict=True)
         ]
     ).set_axis(files.index)
