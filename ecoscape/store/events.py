@@ -100,6 +100,8 @@ CONTENTS = Book(
         # The first 15 hexadecimal digits of the part's name, and its size when it was read.
         "part": "int64",
         "size": "int64",
+        # Only imported parts are ever rewritten. The others have 0.
+        "revision": "int64",
         "recording": "int64",
         "first": "int64",
         "channel": "int64",
@@ -294,12 +296,7 @@ def list_contents(folder: Folder, source: EventSource) -> pd.DataFrame:
     listed = CONTENTS.frame()
     with suppress(Damaged):
         listed = read_beside(folder, source, CONTENTS)
-    names, sizes = _parts(folder, source), folder.sizes_in(source.home)
-    parts = pd.DataFrame(
-        [(_number_of(name), sizes.get(name.rpartition("/")[2], 0)) for name in names],
-        names,
-        ["part", "size"],
-    )
+    parts = _part_versions(folder, source)
     kept = listed[rows_in(listed, parts, list(parts))]
     new = parts[~rows_in(parts, kept.drop_duplicates("part"), list(parts))]
     if new.empty and len(kept) == len(listed):
@@ -311,6 +308,18 @@ def list_contents(folder: Folder, source: EventSource) -> pd.DataFrame:
     contents = CONTENTS.join(kept, *added)
     write_beside(folder, source, CONTENTS, contents)
     return contents
+
+
+def _part_versions(folder: Folder, source: EventSource) -> pd.DataFrame:
+    """By name, the columns of CONTENTS that tell whether a part has changed."""
+    names, sizes = _parts(folder, source), folder.sizes_in(source.home)
+    entries = checksums.read_list(folder, EVENTS_LIST) if source.kind == IMPORTED else {}
+    revisions = {name: entry.revision for name, entry in entries.items()}
+    versions = [
+        (_number_of(name), sizes.get(name.rpartition("/")[2], 0), revisions.get(name, 0))
+        for name in names
+    ]
+    return pd.DataFrame(versions, names, ["part", "size", "revision"])
 
 
 def _number_of(part: str) -> int:

@@ -25,6 +25,7 @@ from ecoscape.pipeline.measure import pieces
 from ecoscape.plots.saving import as_json
 from ecoscape.store import checksums
 from ecoscape.store import events as stored
+from ecoscape.store.folder import Folder
 from ecoscape.store.report import last_report
 from ecoscape.study_events import StudyEvents
 from ecoscape.synthetic.events import write_clips, write_recordings
@@ -114,6 +115,16 @@ def test_only_new_audio_is_examined_with_the_studys_own_model(study, tmp_path):
     (tmp_path / "away").rename(tmp_path / "more")
     assert detect_new(study.folder, Runner())["new_files"] == 1
     assert len(StudyEvents(study.folder).table()) == 25
+
+
+def test_an_update_with_nothing_new_fetches_no_events(study, made, monkeypatch):
+    study.events.import_(made.home / "planted.csv")
+    monkeypatch.setattr("ecoscape.app.run_report.report_of_run", lambda *_: {})
+    fetched, read = [], Folder.read
+    monkeypatch.setattr(Folder, "read", lambda self, name: fetched.append(name) or read(self, name))
+    assert study.update()["events"]["new_files"] == 0
+    of_events = [name for name in fetched if name.startswith("events/")]
+    assert of_events and not any(map(stored.PART_NAME.search, of_events))
 
 
 def test_events_that_an_update_finds_make_its_report_outdated(study, monkeypatch):
