@@ -10,6 +10,7 @@ from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.flags import Status
 from ecoscape.indices.catalog import INDEX_NAMES, PROFILES
 from ecoscape.locations import absolute
+from ecoscape.pipeline.catalog.given_sites import store_sites_file
 from ecoscape.pipeline.catalog.renamed_folders import follow_folders
 from ecoscape.pipeline.catalog.renaming import sites_file_carried
 from ecoscape.pipeline.catalog.rules import read_tables
@@ -33,7 +34,6 @@ from ecoscape.pipeline.work import Work
 from ecoscape.recordings.access import is_remote, spelt
 from ecoscape.results.runs import FileProblem, Imported
 from ecoscape.shell import quoted
-from ecoscape.store import inputs
 from ecoscape.store.ledger import RECORDINGS
 from ecoscape.store.segments import forget_recordings
 from ecoscape.store.settings import IMPORTED, discard_new_study, find_settings
@@ -91,8 +91,7 @@ def import_tables(
         raise
     work.begin()
     keep_installed_model(work.folder, work.settings)
-    if given:
-        inputs.replace_table(work.folder, inputs.SITES, given[inputs.SITES], keep_old=True)
+    importer.notes += store_sites_file(work.folder, given, own)
     RECORDINGS.write(work.folder, recordings)
     importer.discard_unlisted()
     importer.notes += on_unstated_units(recordings)

@@ -10,6 +10,7 @@ from ecoscape.arguments import Location, Locations
 from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.execution.runner import Runner
 from ecoscape.locations import flat
+from ecoscape.pipeline.catalog.given_sites import store_sites_file
 from ecoscape.pipeline.catalog.positions import jumps, refuse_sites_that_moved, way_to_split
 from ecoscape.pipeline.catalog.renamed_folders import follow_folders
 from ecoscape.pipeline.catalog.renaming import sites_file_carried
@@ -155,14 +156,13 @@ def index(
         pieces.loc[pieces["recording"].isin(reread.not_damaged), "problem"] = ""
         PIECES.write(folder, pieces)
     store_renames(folder, settings, renames, renamed, recordings)
-    for name, table in given.items():
-        inputs.replace_table(folder, name, table, keep_old=True)
+    lost_cells = store_sites_file(folder, given, tables | renamed)
     settings.sources = found.sources
     return Indexed(
         new_files=found.new_files,
         moved_files=found.moved_files,
         **reconcile_cube(work, scan=found),
-        notes=[*reread.notes, *unfit_rates],
+        notes=[*reread.notes, *unfit_rates, *lost_cells],
         errors=_lost(scopes),
     )
 

@@ -200,3 +200,13 @@ def test_a_correction_names_the_exclusions_that_it_moves_audio_out_of(audio, stu
     assert list(minutes_of(study)) == ["A 2024-03-10 07:00"]
     with pytest.raises(EcoscapeError, match="is a study, and holds no audio"):
         study.scan(study.folder.location)
+
+
+def test_an_answer_in_the_studys_sites_file_is_not_replaced_in_silence(audio, study, table):
+    record(audio / "A/20240310_050000.wav")
+    given = table("Site name,tz\nA,+10:00\n")
+    assert not study.index(audio, sites=given, sounds=False)["notes"]
+    Path(study.folder.path("sites.csv")).write_text("site,timezone,clock\nA,+10:00,UTC\n")
+    (note,) = study.index(audio, sites=given)["notes"]
+    assert "gave clock for A, and" in note
+    assert not study.index(audio, sites=given)["notes"]
