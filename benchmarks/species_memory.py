@@ -170,8 +170,9 @@ def main() -> None:
         if name == "plan":
             time_planning(given.study)
         else:
-            words = name.split() if name == "report" else ["events", *name.split()]
-            time_command(name, *words, given.study)
+            command, *options = name.split()
+            words = [command] if command == "report" else ["events", command]
+            time_command(name, *words, given.study, *options)
 
 
 if __name__ == "__main__":

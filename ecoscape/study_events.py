@@ -268,7 +268,7 @@ class StudyEvents(StudySpecies):
 
         _check_probability(min_probability)
         with (
-            gathered(table_paths(tables), audio, label_column) as read,
+            gathered(table_paths(tables), audio, label_column, self._runner.progress) as read,
             working(self.folder, self._runner, Settings(IMPORTED, [])) as work,
         ):
             is_new = find_settings(self.folder) is None

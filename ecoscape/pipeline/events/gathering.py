@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from ecoscape.arguments import Location
 from ecoscape.errors import EcoscapeError
 from ecoscape.events.tables import EventTable, read_event_batches
+from ecoscape.execution.progress import Progress
 from ecoscape.results.runs import FileProblem
 
 NAMING = ["file", "site"]
@@ -67,14 +68,17 @@ class Gathered:
 
 @contextmanager
 def gathered(
-    paths: Sequence[Location], audio: Location | None, label_column: str | None
+    paths: Sequence[Location], audio: Location | None, label_column: str | None, progress: Progress
 ) -> Iterator[Gathered]:
     """A table with a fault in any row is left out whole. One table at least must be readable."""
     tables, unreadable = list[NamedTable](), list[FileProblem]()
     places: dict[int, int] = {}
     with tempfile.TemporaryFile() as file:
         try:
-            with pq.ParquetWriter(file, _SCHEMA, compression="zstd") as writer:
+            with (
+                pq.ParquetWriter(file, _SCHEMA, compression="zstd") as writer,
+                progress.bar("Reading tables", len(paths)) as advance,
+            ):
                 spool = _Spool(writer)
                 for number, path in enumerate(paths):
                     try:
@@ -87,6 +91,7 @@ def gathered(
                     else:
                         places[number] = len(tables)
                         tables.append(NamedTable(batch.name, batch.origin))
+                    advance(1)
                 spool.write()
         except OSError as error:
             raise EcoscapeError(

@@ -66,7 +66,8 @@ def _lies_beside_a_sites_folder(table: str, names: SiteNames) -> bool:
     """As in results/heath beside results/wood, where the folder `wood` has tables too."""
     above, ending = os.path.dirname(os.path.dirname(table)), os.path.splitext(table)[1]
     for site in names.sites:
-        with suppress(OSError):
-            if any(name.endswith(ending) for name in os.listdir(os.path.join(above, site))):
+        # It is asked for every table, so it must not list a large folder to its end.
+        with suppress(OSError), os.scandir(os.path.join(above, site)) as entries:
+            if any(entry.name.endswith(ending) for entry in entries):
                 return True
     return False
