@@ -270,7 +270,7 @@ def _lists(result: Result, most: int | None) -> list[str]:
         for s in result.get("silent_sites", [])
     ]
     if result.get("sources"):  # Of imported campaigns, most have simply ended.
-        lines += titled_list("Sites that stopped before the others", silent, 5)
+        lines += titled_list("No usable audio in the study's last two days", silent, 5)
     return lines + titled_list(
         "In the sites file, with no recordings", result["sites_without_recordings"], 5
     )

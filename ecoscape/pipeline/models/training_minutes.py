@@ -14,6 +14,7 @@ from ecoscape.pipeline.models.labelling import SiteDays, batches
 from ecoscape.pipeline.work import Work
 from ecoscape.store.cube import Cube
 from ecoscape.store.ledger import DAYS, STATUS_COUNTS
+from ecoscape.words import counted
 
 # Beyond this a seeded sample stands for the study. It is 100 minutes for each of 25,000 centroids.
 MOST_MINUTES = 2_500_000
@@ -71,8 +72,8 @@ def sample_minutes(work: Work, names: list[str], seed: int) -> Sample:
     short = (origins["seconds"] < SHORTEST_SHARE * usual).to_numpy()
     if short.any():
         notes.append(
-            f"{short.sum():,} minutes under half the usual {usual:g} s stayed out of the fit, and "
-            "are labelled."
+            f"{counted(short.sum(), 'minute')} under half the usual {usual:.3g} s stayed out of "
+            "the fit, and still got a cluster."
         )
         rows, origins = rows[~short], origins[~short].reset_index(drop=True)
     return Sample(names, rows, origins, notes)
