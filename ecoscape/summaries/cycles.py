@@ -35,19 +35,22 @@ PHASES = [
 ]
 _MOST_LAGS = 366
 _LEVELLED = "The sites recorded on different days, so each is shifted to their common mean."
+_NOT_LEVELLED = "Each day is the mean of the sites that recorded on it, and these change."
 UserTable: TypeAlias = str | Path | pd.DataFrame | None
 
 _log = logging.getLogger(__name__)
 
 
-def minutes_per_day(selection: Selection, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+def minutes_per_day(
+    selection: Selection, labels: Labels, levelled: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
     """Days, and each label's minutes in a whole day of selected ones, as (day, label).
 
     A day that lacks its morning would seem to lack birds. So each day counts as its departure from
     what that site and month usually hold at the hours that were recorded, added to the month's
-    mean; on complete days this is the plain count. Sites are averaged as departures from their own
-    means, so one that starts or stops makes no step. Thinly recorded days are left out. Each sound
-    has its own recorded minutes, so `labels` may hold only one.
+    mean; on complete days this is the plain count. `levelled` sites are averaged as departures from
+    their own means, so one that starts or stops makes no step. Thinly recorded days are left out.
+    Each sound has its own recorded minutes, so `labels` may hold only one.
     """
     total = np.zeros((len(selection.days), len(labels.frame)))
     sites, level = np.zeros(len(selection.days)), 0.0
@@ -69,18 +72,21 @@ def minutes_per_day(selection: Selection, labels: Labels) -> tuple[np.ndarray, n
         kept = (each_day > 0) & ~thin(each_day)
         if kept.any():
             at = np.searchsorted(selection.days, days[kept])
-            total[at] += share[kept] - share[kept].mean(axis=0)
+            own_level = share[kept].mean(axis=0) if levelled else 0
+            total[at] += share[kept] - own_level
             sites[at] += 1
-            level = level + share[kept].sum(axis=0)
+            level = level + own_level * kept.sum()
     seen = sites > 0
     shares = total[seen] / sites[seen, None] + level / max(sites.sum(), 1)
     return selection.days[seen], selection.times.of_day.sum() * shares
 
 
-def _levelling(selection: Selection) -> str:
-    """What a reader must know before taking a value of `minutes_per_day` for a count."""
+def _levelling(selection: Selection, levelled: bool = True) -> str:
+    """What a reader must know about `minutes_per_day`, if sites recorded on different days."""
     days = {selection.minutes(site).days.tobytes() for site in selection.recording}
-    return _LEVELLED if len(days) > 1 else ""
+    if len(days) < 2:
+        return ""
+    return _LEVELLED if levelled else _NOT_LEVELLED
 
 
 def _tested_series(
@@ -161,6 +167,19 @@ def back_to_back(
     By default they are insects and rain, or failing those the largest classes or clusters. A word
     means a sound if `by` is "sound", or if no cluster has it as its class or name.
     """
+    return _two_series(selection, clusters, against, table, column, by, levelled=False)
+
+
+def _two_series(
+    selection: Selection,
+    clusters: Choice,
+    against: Choice,
+    table: UserTable,
+    column: str | None,
+    by: str | None,
+    *,
+    levelled: bool,
+) -> xr.Dataset:
     if table is not None and against is not None:
         raise UsageError("Give against or table, not both: each names the second series.")
     if table is None and column is not None:
@@ -171,8 +190,9 @@ def back_to_back(
         if choice is None:
             defaults, taken = _usual_series(selection, by), [str(c).casefold() for c in choices]
             choices[n] = next((name for name in defaults if str(name) not in taken), defaults[0])
-    series = [_series(selection, choice, by) for choice in choices]
-    caveats = dict.fromkeys([_levelling(selection), *(one.attrs.pop("caveat") for one in series)])
+    series = [_series(selection, choice, by, levelled) for choice in choices]
+    levelling = _levelling(selection, levelled)
+    caveats = dict.fromkeys([levelling, *(one.attrs.pop("caveat") for one in series)])
     notes = list[str]()
     if table is not None:
         known = selection.view.cube["site"].to_numpy().tolist()
@@ -211,31 +231,31 @@ def _usual_series(selection: Selection, by: str | None) -> list[str | int]:
     return [*(name for name in ("insects", "rain") if name in available), *preferred]
 
 
-def _series(selection: Selection, choice: Choice, by: str | None) -> xr.DataArray:
+def _series(selection: Selection, choice: Choice, by: str | None, levelled: bool) -> xr.DataArray:
     if by == "sound" or (by is None and means_sounds(selection.view, choice)):
-        return _sound_series(selection, choice)
+        return _sound_series(selection, choice, levelled)
     described = describe_clusters(selection.view)
     items = split(choice, [*described["name"], *described["category"]])
-    return _cluster_series(selection, described, list(map(without_class_prefix, items)))
+    return _cluster_series(selection, described, list(map(without_class_prefix, items)), levelled)
 
 
-def _sound_series(selection: Selection, choice: Choice) -> xr.DataArray:
+def _sound_series(selection: Selection, choice: Choice, levelled: bool) -> xr.DataArray:
     labels = selection.labels("sound", choice)
     if len(labels.frame) > 1:
         raise UsageError("A series is one sound. Give the other one as `against`.")
-    days, minutes = minutes_per_day(selection, labels)
+    days, minutes = minutes_per_day(selection, labels, levelled)
     attrs = labels.frame.iloc[0][["label", "colour"]].to_dict()
     attrs |= {"units": "minutes per day", "caveat": CAVEATS["sound"]}
     return xr.DataArray(minutes[:, 0].clip(0), coords={"day": days}, attrs=attrs)
 
 
 def _cluster_series(
-    selection: Selection, described: pd.DataFrame, items: list[str]
+    selection: Selection, described: pd.DataFrame, items: list[str], levelled: bool
 ) -> xr.DataArray:
     labels = selection.labels("cluster", items)
     members = labels.frame
     joined = replace(labels, frame=labels.frame[:1], lookup=(labels.lookup == len(members)) * 1)
-    days, minutes = minutes_per_day(selection, joined)
+    days, minutes = minutes_per_day(selection, joined, levelled)
     palette = class_colours(described["category"], selection.view.class_colours)
     of_classes = class_key(items[0]) in map(class_key, palette)
     if of_classes:
@@ -261,7 +281,9 @@ def cross_correlation(
     """The correlation of `back_to_back`'s first series with its second, `lag` days earlier."""
     if not 0 <= lags <= _MOST_LAGS:
         raise UsageError(f"lags cannot be {lags}. Give a number of days from 0 to {_MOST_LAGS}.")
-    return correlate(back_to_back(selection, clusters, against, table, column, by), lags)
+    # Sites that differ and take turns would make any two series seem related.
+    pair = _two_series(selection, clusters, against, table, column, by, levelled=True)
+    return correlate(pair, lags)
 
 
 def correlate(pair: xr.Dataset, lags: int) -> xr.Dataset:

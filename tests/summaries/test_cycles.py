@@ -106,7 +106,7 @@ def test_a_wrong_table_is_explained(tmp_path, text, message):
         table(view_of(days_with([1, 2, 3])), "back-to-back", table=str(tmp_path / "rain.csv"))
 
 
-@pytest.mark.parametrize("kind", ["back-to-back", "weekly"])
+@pytest.mark.parametrize("kind", ["cross-correlation", "weekly"])
 def test_sites_of_different_days_are_said_to_be_shifted(kind):
     first = days_with([40, 44, 36])
 
@@ -116,3 +116,10 @@ def test_sites_of_different_days_are_said_to_be_shifted(kind):
 
     assert "shifted to their common mean" in caveat("2024-02-01")
     assert "shifted" not in caveat("2024-01-01")
+
+
+def test_a_day_without_the_cluster_is_drawn_without_it_whatever_other_sites_had():
+    view = view_of(days_with([40, 44, 36]), days_with([0, 0, 0], "2024-01-03").assign(site="b"))
+    pair = summarise(view, "back-to-back", clusters=1, against=2)
+    assert pair["first"].to_numpy() == pytest.approx([40 * 30, 44 * 30, 18 * 30, 0, 0])
+    assert "mean of the sites that recorded" in pair.attrs["caveat"]
