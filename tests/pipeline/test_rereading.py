@@ -42,6 +42,32 @@ def test_headers_are_read_again_and_the_move_is_said(audio, study, table):
     assert not study.index(audio)["notes"]
 
 
+def test_an_exclusion_or_a_drop_that_moved_audio_leaves_is_named(audio, study, table):
+    for day in (19, 20):
+        write(audio / f"A/Swift_202207{day}_050000_-0400.wav")
+    with earlier_reading():
+        study.index(audio, sites=table(ITHACA))
+        study.exclude("A", "voices", start="2022-07-19 05:00", end="2022-07-19 05:30")
+        study.exclude("A", "storm", start="2022-07-20", end="2022-07-20")
+        study.drop("A", start="2022-07-20 04:45", end="2022-07-20 05:15")
+    _, exclusions, drops = study.index(audio)["notes"]
+    assert "exclusions.csv" in exclusions and "audio: A from 2022-07-19 05:00." in exclusions
+    assert "dropped.csv" in drops and "A from 2022-07-20 04:45" in drops
+
+
+def test_a_corrected_file_that_was_dropped_stays_dropped(audio, study, table):
+    for day in (19, 20):
+        write(audio / f"A/Swift_202207{day}_050000_-0400.wav")
+    with earlier_reading():
+        study.index(audio, sites=table(ITHACA))
+        study.correct("A", "-1h")
+        study.drop("A", start="2022-07-20 03:45", end="2022-07-20 04:15")
+    study.index(audio)
+    assert list(minutes_of(study)) == ["A 2022-07-19 04:00"]
+    (note,) = [note for note in study.correct("A", "-2h")["notes"] if "dropped.csv" in note]
+    assert "A from 2022-07-20 03:45" in note
+
+
 def test_corrected_minutes_stay_until_the_correction_is_removed(audio, study, table, tmp_path):
     write(audio / "A/Swift_20220719_050000_-0400.wav")
     write(audio / "B/x.wav", after=SONG_METER)

@@ -10,7 +10,7 @@ from ecoscape.errors import UsageError
 from ecoscape.pipeline.catalog.channels import AUTO, refuse_absent_channel
 from ecoscape.pipeline.catalog.joined_sites import seconds_spanned
 from ecoscape.pipeline.catalog.rules import SPAN_VALUES, Rules, read_tables, rows_of_spans
-from ecoscape.pipeline.catalog.site_and_start import is_corrected, place
+from ecoscape.pipeline.catalog.site_and_start import is_corrected, place, place_dropped_too
 from ecoscape.pipeline.work import Work
 from ecoscape.store import inputs
 from ecoscape.store.folder import Folder
@@ -41,11 +41,12 @@ def add_span(
     if before is None:
         return []
     after = _placed(folder)
-    return [*_on_replaced_shifts(*before, after[0]), *_on_spans_left_behind(before[0], *after)]
+    return [*_on_replaced_shifts(*before, after[0]), *on_spans_left_behind(before[0], *after)]
 
 
 def _placed(folder: Folder) -> tuple[pd.DataFrame, Rules]:
-    return place(RECORDINGS.read(folder), read_tables(folder), read_settings(folder).renames)
+    renames = read_settings(folder).renames
+    return place_dropped_too(RECORDINGS.read(folder), read_tables(folder), renames)
 
 
 def _on_replaced_shifts(before: pd.DataFrame, rules: Rules, after: pd.DataFrame) -> Iterator[str]:
@@ -61,7 +62,7 @@ def _on_replaced_shifts(before: pd.DataFrame, rules: Rules, after: pd.DataFrame)
         )
 
 
-def _on_spans_left_behind(before: pd.DataFrame, after: pd.DataFrame, rules: Rules) -> Iterator[str]:
+def on_spans_left_behind(before: pd.DataFrame, after: pd.DataFrame, rules: Rules) -> Iterator[str]:
     """Only a person knows whether an exclusion's times came from a watch or from the recorder."""
     key = ["recording", "site"]
     moved = before[[*key, "start"]].assign(length=seconds_spanned(before)).drop_duplicates(key)

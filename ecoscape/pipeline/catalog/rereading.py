@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from ecoscape.pipeline.catalog.corrections import on_spans_left_behind
 from ecoscape.pipeline.catalog.joined_sites import RECORDED_AS, recorded_as
 from ecoscape.pipeline.catalog.rules import Rules
-from ecoscape.pipeline.catalog.site_and_start import is_corrected, place
+from ecoscape.pipeline.catalog.site_and_start import is_corrected, place_dropped_too
 from ecoscape.recordings import ffmpeg
 from ecoscape.recordings.headers.notes import TimeSource
 from ecoscape.recordings.probing import READER_VERSION
@@ -67,7 +68,7 @@ def with_peoples_input_kept(
     same = after.loc[rows.index, watched].equals(before.loc[rows, watched].set_axis(rows.index))
     if same and after["recording"].isin(before["recording"]).all():
         return Rereading(after)
-    placed, rules = place(before, tables, renames)
+    placed, rules = place_dropped_too(before, tables, renames)
     old = placed.assign(corrected=is_corrected(placed, rules)).loc[rows].set_axis(rows.index)
     after = after.copy()
 
@@ -84,7 +85,7 @@ def with_peoples_input_kept(
     # The tables may still name sites that are about to be joined, so these stay apart for now.
     apart = after.copy()
     apart.loc[old.index, ["given_site", RECORDED_AS]] = old[["given_site", RECORDED_AS]]
-    new, new_rules = place(apart, tables, renames)
+    new, new_rules = place_dropped_too(apart, tables, renames)
     moved = old["start"].notna() & (new.loc[old.index, "start"] != old["start"])
     held = old[moved & old["corrected"] & ~by_new_pattern]
     # The offset that gives the same start as before, now that a header may have told the zone.
@@ -102,11 +103,15 @@ def with_peoples_input_kept(
     was_read = old["problem"] == ""
     doubled = (now["repair"] == Repair.DOUBLED_LENGTH) & (old["repair"] != now["repair"])
     other_site = (now["given_site"] != old["given_site"]) & ~now["source"].isin(with_options)
+    shifted = old[moved].drop(held.index)
     return Rereading(
         after,
         now.loc[was_read & (now["sample_rate"] != old["sample_rate"]), "recording"].tolist(),
         now.loc[doubled, "recording"].tolist(),
-        _notes(old[moved].drop(held.index), new, old[other_site], now),
+        [
+            *_notes(shifted, new, old[other_site], now),
+            *on_spans_left_behind(shifted, new, new_rules),
+        ],
     )
 
 
@@ -150,7 +155,7 @@ def _notes(
             f"This version reads more of what headers and names say, so "
             f"{counted(len(moved), 'file')} at {first_few(sorted(set(moved['site'])))} moved in "
             f"time. For example, {example['path']} moved from {example['start']:%Y-%m-%d %H:%M} to "
-            f"{to}. Check any exclusions or deployment dates that you gave for these sites."
+            f"{to}. Check any deployment dates that you gave for these sites."
         )
     if len(joined):
         sites = sorted(set(now.loc[joined.index, "given_site"]))

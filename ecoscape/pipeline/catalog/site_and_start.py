@@ -57,6 +57,19 @@ def place(
     return rows, dated_by_file_names(rules, rows)
 
 
+def place_dropped_too(
+    recordings: pd.DataFrame, tables: Mapping[str, Table], renames: Mapping[str, str]
+) -> tuple[pd.DataFrame, Rules]:
+    """As `place`, but dropped files have a `start` too, to see whether a change moves them."""
+    rows, rules = place(recordings, tables, renames)
+    dropped = rows[rows["skipped"] == SkipReason.DROPPED]
+    if len(dropped):
+        rows.loc[dropped.index, "start"] = rules.place(
+            dropped["site"], dropped["stamp"], dropped["utc_offset"], recorded_as(dropped)
+        )
+    return rows, rules
+
+
 def is_corrected(placed: pd.DataFrame, rules: Rules) -> pd.Series:
     """Whether a row of the clocks table moves each recording."""
     stamps = placed["stamp"]
