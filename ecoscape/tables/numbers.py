@@ -4,6 +4,8 @@ from enum import Enum, auto
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 MISSING_WORDS = (
     *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "missing", "no data", "nodata"),
@@ -30,8 +32,13 @@ class DecimalCommas(Enum):
     CERTAIN = auto()
 
 
+def any_cell_has(cells: pd.Series, pattern: str) -> bool:
+    """As `str.contains(pattern).any()`, at a quarter of its cost for a small table."""
+    return bool(pc.any(pc.match_substring_regex(pa.array(cells.array), pattern)).as_py())
+
+
 def decimal_commas_in(columns: list[pd.Series]) -> DecimalCommas:
-    with_commas = [cells for cells in columns if cells.str.contains(",", regex=False).any()]
+    with_commas = [cells for cells in columns if any_cell_has(cells, r"\d,\d")]
     for shown, pattern in (
         (DecimalCommas.CERTAIN, r"[+-]?(?:0,\d+|\d+,\d{4,})"),
         (DecimalCommas.LIKELY, r"[+-]?\d+,\d\d?"),
@@ -51,15 +58,21 @@ def parse_numbers(text: pd.Series, in_table: DecimalCommas) -> pd.Series:
 
     `1,200` and `1.200` are read as the other cells show, or else refused.
     """
+    if in_table is not DecimalCommas.NONE or any_cell_has(text, r"[^\d.eE+-]|\..*\."):
+        text = _with_decimal_points(_in_plain_characters(text), in_table)
+    values = pd.to_numeric(text.to_numpy(object), errors="coerce")
+    return pd.Series(values, text.index, float, text.name)
+
+
+def _in_plain_characters(text: pd.Series) -> pd.Series:
     if not text.str.isascii().all():
         text = text.str.normalize("NFKC").str.replace("−", "-").str.replace("∞", "inf")
-    text = text.str.replace(r"[ '’](\d\d\d)\b", r"\1", regex=True)
-    if in_table is not DecimalCommas.NONE or text.str.contains(r",|\..*\.").any():
-        text = _with_decimal_points(text, in_table)
-    return pd.to_numeric(text, errors="coerce").astype(float)
+    return text.str.replace(r"[ '’](\d\d\d)\b", r"\1", regex=True)
 
 
 def _with_decimal_points(text: pd.Series, in_table: DecimalCommas) -> pd.Series:
+    if in_table is DecimalCommas.NONE and not any_cell_has(text, r",|\..*\."):
+        return text
     by_commas = text.str.fullmatch(_GROUPED_BY_COMMAS)
     by_points = text.str.fullmatch(_GROUPED_BY_POINTS)
     unsure_comma = text.str.fullmatch(_COMMA_EITHER_WAY)

@@ -12,15 +12,17 @@ from itertools import islice
 from os import PathLike, fspath
 from typing import IO, NamedTuple, cast
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from bs4.dammit import UnicodeDammit
 
 from ecoscape.errors import EcoscapeError
 from ecoscape.locations import absolute, is_remote
 from ecoscape.tables.remote import open_url
-from ecoscape.tables.table import Table, column_key, tidy_text
+from ecoscape.tables.table import TEXT, Table, TableError, column_key, tidy_cells
 from ecoscape.windows import openable
 
 Source = str | PathLike[str]
@@ -59,16 +61,33 @@ def read_batches(
     """
     name = fspath(path)
     with _opened(name) as file:
-        head = file.read(_HEAD_BYTES)
-        if len(head) == _HEAD_BYTES and b"\0" not in head:
-            head += file.readline(_HEAD_BYTES)  # So as not to end inside a character.
-        file.seek(0)
+        head = _head_of(file)
         if head.startswith(b"PAR1"):
             yield from (Table(name, frame) for frame in _parquet_frames(file, typed))
         elif head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise EcoscapeError(f"{name} is a workbook or an archive. Save the table as CSV.")
         else:
             yield from _text_tables(file, head, name, set(map(column_key, expect)), header, typed)
+
+
+def first_rows(path: Source) -> list[list[str]]:
+    """The rows of a text file among which a header may be, without reading the whole table."""
+    name = fspath(path)
+    with _opened(name) as file:
+        head = _decoded(_head_of(file)).unicode_markup or ""
+    return _first_rows(head, _find_layout(head, name, set(), header=False).separator)
+
+
+def _head_of(file: IO[bytes]) -> bytes:
+    head = file.read(_HEAD_BYTES)
+    if len(head) == _HEAD_BYTES and b"\0" not in head:
+        head += file.readline(_HEAD_BYTES)  # So as not to end inside a character.
+    file.seek(0)
+    return head
+
+
+def _decoded(head: bytes) -> UnicodeDammit:
+    return UnicodeDammit(head or b"\n", user_encodings=["utf-8", "windows-1252"])
 
 
 @contextmanager
@@ -118,8 +137,7 @@ def _parquet_frames(file: IO[bytes], typed: bool) -> Iterator[pd.DataFrame]:
 def _text_tables(
     file: IO[bytes], head: bytes, name: str, expect: set[str], header: bool, typed: bool
 ) -> Iterator[Table]:
-    head = head or b"\n"
-    decoded = UnicodeDammit(head, user_encodings=["utf-8", "windows-1252"])
+    decoded = _decoded(head)
     layout = _find_layout(decoded.unicode_markup or "", name, expect, header)
     width = len(layout.names)
     # Decimal commas are judged by `Table.numbers`, which must see every cell as it was typed.
@@ -135,7 +153,7 @@ def _text_tables(
             _DataLines(layout, text),
             sep=layout.separator,
             names=columns,
-            dtype={i: "str" for i in columns if i not in numeric},
+            dtype={i: TEXT for i in columns if i not in numeric} if numeric else TEXT,
             na_values=dict.fromkeys(numeric, _BLANKS),
             keep_default_na=False,
             skip_blank_lines=False,
@@ -228,33 +246,36 @@ def _is_data(row: list[str], header: list[str]) -> bool:
 
 def _tidy(frame: pd.DataFrame, names: list[str], name: str) -> pd.DataFrame:
     """Strip the cells, drop empty rows and unnamed columns, and name the rest."""
-    filled = {}
-    for column in frame:
-        if pd.api.types.is_numeric_dtype(frame[column]):
-            filled[column] = frame[column].notna()
+    cells, filled = [], np.empty(frame.shape[::-1], bool)
+    for place, (_, column) in enumerate(frame.items()):
+        if pd.api.types.is_numeric_dtype(column):
+            cells.append(column.array)
+            filled[place] = column.notna()
         else:
-            frame[column] = _unquoted(frame[column])
-            filled[column] = frame[column] != ""
-    cells = pd.DataFrame(filled)
+            cells.append(pd.array(text := _unquoted(column), TEXT))
+            filled[place] = pc.binary_length(text)
     named = [i for i, title in enumerate(names) if title]
-    stray = cells.iloc[:, named[-1] + 1 :].any(axis=1)
+    stray = filled[named[-1] + 1 :].any(axis=0)
     if stray.any():
-        raise Table(name, frame).error(
-            stray.idxmax(),
+        raise TableError(
+            name,
+            frame.index[stray.argmax()],
             "it has more cells than the header has names. Put quotes round any cell that holds "
             "the separator, and give every column a name.",
         )
-    fence = cells.sum(axis=1).eq(1) & frame[0].eq("```")
-    frame = frame.loc[cells.any(axis=1) & ~fence, named]
-    frame.columns = list(_unquoted(pd.Series([re.sub(r"\s+", " ", names[i]) for i in named])))
-    repeated = frame.columns[frame.columns.duplicated()]
-    if len(repeated):
-        raise EcoscapeError(f"{name} has two columns named {repeated[0]!r}. Rename or remove one.")
-    return frame
+    is_fence = (filled.sum(axis=0) == 1) & np.asarray(cells[0] == "```")
+    kept = np.flatnonzero(filled.any(axis=0) & ~is_fence)
+    titles = _unquoted(pd.Series([re.sub(r"\s+", " ", names[i]) for i in named])).to_pylist()
+    columns = {}
+    for title, place in zip(titles, named, strict=True):
+        if title in columns:
+            raise EcoscapeError(f"{name} has two columns named {title!r}. Rename or remove one.")
+        columns[title] = cells[place]
+    return pd.DataFrame(columns, frame.index, copy=False).take(kept)
 
 
-def _unquoted(cells: pd.Series) -> pd.Series:
+def _unquoted(cells: pd.Series) -> pa.Array:
     """Tidy text, less the quote that kept a spreadsheet from taking it for a formula."""
-    text = tidy_text(cells)
-    quoted = text.str.startswith("'").any()
-    return text.str.replace(r"^'('*[=+\-@])", r"\1", regex=True) if quoted else text
+    text = tidy_cells(cells)
+    quoted = pc.any(pc.starts_with(text, "'")).as_py()
+    return pc.replace_substring_regex(text, r"^'('*[=+\-@])", r"\1") if quoted else text

@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ecoscape.errors import EcoscapeError
 from ecoscape.tables.numbers import (
@@ -18,6 +20,8 @@ from ecoscape.tables.numbers import (
     parse_numbers,
 )
 from ecoscape.tables.times import AmbiguousDate, parse_times
+
+TEXT = pd.api.types.pandas_dtype("str")
 
 
 class TableError(EcoscapeError):
@@ -33,13 +37,26 @@ class TableError(EcoscapeError):
 
 def column_key(name: object) -> str:
     """A column's name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
+    return _key_of(str(name))
+
+
+@lru_cache(maxsize=4096)
+def _key_of(name: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def tidy_text(cells: pd.Series) -> pd.Series:
     """Stripped cells with composed accents."""
-    text = cells.astype("str").fillna("").str.strip()
-    return text if text.str.isascii().all() else text.str.normalize("NFC")
+    return pd.Series(tidy_cells(cells), cells.index, TEXT, cells.name, copy=False)
+
+
+def tidy_cells(cells: pd.Series) -> pa.Array:
+    """As `tidy_text`. Each step of pandas costs more than all the cells of a small table."""
+    text = pa.array(cells.array.astype(TEXT, copy=False), pa.large_string())
+    text = pc.utf8_trim_whitespace(text.fill_null("") if text.null_count else text)
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    return pa.array(pd.Series(text, dtype=TEXT).str.normalize("NFC"))
 
 
 @dataclass(frozen=True)
@@ -54,10 +71,16 @@ class Table:
     def find(self, *aliases: str) -> str | None:
         """The column that has the first of these names, however it is spelt."""
         for alias in aliases:
-            matches = [c for c in self.frame.columns if column_key(c) == column_key(alias)]
-            if matches:
+            if matches := self._columns_by_key.get(column_key(alias)):
                 return alias if alias in matches else matches[0]
         return None
+
+    @cached_property
+    def _columns_by_key(self) -> dict[str, list[str]]:
+        columns: dict[str, list[str]] = {}
+        for column in self.frame.columns.tolist():
+            columns.setdefault(column_key(column), []).append(column)
+        return columns
 
     def require(self, *aliases: str) -> str:
         column = self.find(*aliases)
@@ -75,16 +98,16 @@ class Table:
     def text(self, column: str | None) -> pd.Series:
         """The column's cells; "" where empty, and throughout if there is no such column."""
         if column is None:
-            return pd.Series("", index=self.frame.index, dtype="str")
+            return pd.Series(pa.repeat("", len(self.frame)), self.frame.index, TEXT)
         return tidy_text(self.frame[column])
 
     def numbers(self, column: str | None) -> pd.Series:
         """Floats, with NaN for empty cells. A decimal comma is read as a point."""
         if column is None:
             return pd.Series(float("nan"), self.frame.index)
-        if pd.api.types.is_numeric_dtype(self.frame[column]):
-            return self.frame[column].astype(float)
-        text = self.text(column)
+        if pd.api.types.is_numeric_dtype(cells := self.frame[column]):
+            return cells.astype(float)
+        text = tidy_text(cells)
         try:
             values = parse_numbers(text, self._decimal_commas)
         except AmbiguousNumber as ambiguous:
@@ -93,8 +116,10 @@ class Table:
                 f"{column} is {text[ambiguous.line]!r}, where the mark may be for decimals or "
                 "thousands. Write numbers with a decimal point and no thousands separator.",
             ) from None
-        wrong = values.isna() & ~text.str.lower().isin(MISSING_WORDS)
-        if wrong.any():
+        if (
+            values.hasnans
+            and (wrong := values.isna() & ~text.str.lower().isin(MISSING_WORDS)).any()
+        ):
             line = wrong.idxmax()
             raise self.error(
                 line, f"{column} is {text[line]!r}, which is not a number. Mend or empty the cell."
@@ -103,7 +128,7 @@ class Table:
 
     @cached_property
     def _decimal_commas(self) -> DecimalCommas:
-        return decimal_commas_in([cells for _, cells in self.frame.select_dtypes("str").items()])
+        return decimal_commas_in([cells for _, cells in self.frame.items() if cells.dtype == TEXT])
 
     def joined_times(self, date: str | None, clock: str | None) -> pd.DataFrame:
         """As `times`, from a column of dates and one of times of day. NaT if either is empty."""
