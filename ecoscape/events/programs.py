@@ -2,18 +2,18 @@
 
 import os
 import re
+from itertools import repeat
 
 import pandas as pd
 
 from ecoscape.errors import EcoscapeError
 from ecoscape.events.sound_groups import SoundGroup, sound_group
-from ecoscape.tables.reading import read_batches
-from ecoscape.tables.table import Table, column_key
+from ecoscape.tables.reading import first_rows, read_table
+from ecoscape.tables.table import TEXT, Table, column_key
 
 # A person's answer comes first, then the bat classifier's, the cluster analysis's and BirdNET's.
 _KALEIDOSCOPE_LABELS = ("MANUAL ID", "AUTO ID", "TOP1MATCH", "common name", "species", "label")
 KALEIDOSCOPE_WORDS = ("INDIR", "FOLDER", "IN FILE", *_KALEIDOSCOPE_LABELS)
-_ROWS_SEARCHED_FOR_A_HEADER = 40
 _NUMBER = r"\d[\d.,eE+-]*"
 
 
@@ -27,36 +27,39 @@ def read_audacity(name: str, header_words: list[str]) -> Table | None:
 
     BirdNET adds its confidence in a fourth column. Gives None for any other kind of table.
     """
-    if not name.lower().endswith(".txt"):
+    if not name.lower().endswith(".txt") or _has_header(first_rows(name), header_words):
         return None
-    batches = read_batches(name, header=False)
-    first = next(batches).frame
-    if _has_header(first, header_words):
+    cells = read_table(name, header=False).frame
+    columns = [cells[place].tolist() if place in cells else repeat("") for place in "0123"]
+    rows: dict[int, list[str]] = {}
+    above: list[str] = []
+    for line, *row in zip(cells.index, *columns, strict=False):
+        if row[0] == "\\":
+            above[4:] = ["" if re.fullmatch(r"-1[.,]?0*", hertz) else hertz for hertz in row[1:3]]
+            above = []
+        elif rows or _begins_with_a_number(row):
+            above = rows[line] = [*row, "", ""]
+    if len(cells) and not rows:
         return None
-    cells = pd.concat([first, *(batch.frame for batch in batches)])
-    cells = cells.reindex(columns=list("0123"), fill_value="")
-    numbers = cells.apply(lambda column: column.str.fullmatch(_NUMBER)).astype(bool)
-    is_label = numbers["0"] | numbers["1"]
-    is_band = cells["0"] == "\\"
-    if len(cells) and not is_label.any():
-        return None
-    bands = cells[["1", "2"]].where(is_band, "", axis=0).shift(-1).fillna("")
-    frame = pd.concat([cells, bands.replace(r"^-1[.,]?0*$", "", regex=True)], axis=1)
-    frame.columns = ["start", "end", "label", "confidence", "low_hz", "high_hz"]
-    frame = frame[~is_band & is_label.cummax()]
-    has_confidence = numbers["3"][frame.index].mean() > 0.5
-    if has_confidence or is_named_by_birdnet(name):
-        return Table(name, frame.rename(columns={"label": "common name"}))
-    return Table(name, frame.drop(columns="confidence"))
+    scored = sum(re.fullmatch(_NUMBER, row[3]) is not None for row in rows.values())
+    is_birdnets = 2 * scored > len(rows) or is_named_by_birdnet(name)
+    label = "common name" if is_birdnets else "label"
+    names = ["start", "end", label, "confidence", "low_hz", "high_hz"]
+    frame = pd.DataFrame(list(rows.values()), pd.Index(list(rows), int), names, TEXT)
+    return Table(name, frame if is_birdnets else frame.drop(columns="confidence"))
 
 
-def _has_header(cells: pd.DataFrame, header_words: list[str]) -> bool:
+def _has_header(rows: list[list[str]], header_words: list[str]) -> bool:
     known = {*map(column_key, header_words), "selection"}
     return any(
-        known.intersection(map(column_key, row))
-        for row in cells.iloc[:_ROWS_SEARCHED_FOR_A_HEADER, :4].to_numpy()
-        if not any(re.fullmatch(_NUMBER, cell) for cell in row[:2])
+        known.intersection(map(column_key, row[:4]))
+        for row in rows
+        if not _begins_with_a_number(row)
     )
+
+
+def _begins_with_a_number(row: list[str]) -> bool:
+    return any(re.fullmatch(_NUMBER, cell) for cell in row[:2])
 
 
 def from_kaleidoscope(table: Table, label_column: str | None) -> Table:
@@ -81,7 +84,7 @@ def from_kaleidoscope(table: Table, label_column: str | None) -> Table:
         # After version 2.4 it stands where Kaleidoscope has a distance.
         added["confidence"] = table.text(table.find("TOP1DIST"))
     if channel := table.find("CHANNEL"):
-        added[channel] = table.numbers(channel) + 1  # Kaleidoscope counts from 0
+        added[channel] = (table.numbers(channel) + 1).astype(TEXT).fillna("")  # It counts from 0.
     if scientific := table.find("scientific name"):
         unchanged = labels == table.text(table.find("common name"))
         added[scientific] = table.text(scientific).where(unchanged, "")

@@ -4,29 +4,27 @@ import os
 import posixpath
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from operator import eq
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pandas.api.extensions import ExtensionArray
 
 from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.events.audio_paths import PathLike, audio_named_like, resolve_paths
-from ecoscape.events.programs import (
-    KALEIDOSCOPE_WORDS,
-    from_kaleidoscope,
-    is_named_by_birdnet,
-    read_audacity,
-)
+from ecoscape.events.programs import KALEIDOSCOPE_WORDS, from_kaleidoscope, is_named_by_birdnet
 from ecoscape.events.sound_groups import SoundGroup, sound_group, split_label
+from ecoscape.events.table_batches import Cells, batches_of, has_several_views
 from ecoscape.locations import absolute, is_file
 from ecoscape.recordings.channels import MIXED_CHANNEL
 from ecoscape.tables.destinations import destination, inside, resolved
 from ecoscape.tables.folders import files_below
-from ecoscape.tables.reading import read_batches
-from ecoscape.tables.table import Table, column_key
+from ecoscape.tables.numbers import any_cell_has
+from ecoscape.tables.table import TEXT, Table, column_key
 from ecoscape.tables.writing import SUFFIXES, write_table
 from ecoscape.windows import real_path
 
@@ -72,6 +70,8 @@ _HEADER_WORDS = [
     *KALEIDOSCOPE_WORDS,
     *(alias for aliases in _ALIASES.values() for alias in aliases),
 ]
+_TIME = "datetime64[us]"
+_DATE = r"^\d+[-/.]\d+[-/.]\d+"
 _NO_EVENT = ("nocall", "no events")
 _OPTIONAL_NUMBERS = ("probability", "low_hz", "high_hz", "channel")
 _OPTIONAL_TEXT = ("scientific_name", "sound_group", "group")
@@ -150,112 +150,121 @@ def read_events(
 def read_event_batches(
     path: PathLike, *, audio: PathLike | None = None, label_column: str | None = None
 ) -> Iterator[EventTable]:
-    """As `read_events`, in one or more pieces of bounded size. A long table is read twice."""
+    """As `read_events`, in one or more pieces of bounded size. A long table is read three times."""
     name = os.fspath(path)
-    batches = _batches(name, label_column)
-    first = [next(batches)]
-    whole = _Whole()
-    whole.look_at(first[0].table)
-    for batch in batches:
-        first.clear()
-        whole.look_at(batch.table)
-    whole.find_files(name, audio)
-    for batch in first or _batches(name, label_column):
-        if len(batch.table.frame) or not whole.filled:
-            yield _events_in(batch, whole, audio)
+    cells = batches_of(name, _HEADER_WORDS)
+    held = [_batch(one, label_column) for one in cells] if isinstance(cells, list) else []
+
+    def batches() -> Iterable[_Batch]:
+        return held or (_batch(one, label_column) for one in cells)
+
+    paths, labels = set[str](), Counter[str]()
+    for batch in batches():
+        if batch.found["file"]:
+            paths.update(batch.table.text(batch.found["file"]).unique())
+        counts = np.bincount(batch.class_of_row[batch.is_own])
+        for kind, count in zip(batch.classes, counts, strict=False):
+            labels[kind.label] += count
+    is_given = audio and not os.path.isdir(audio) and len(paths) == 1
+    files = {} if is_given else resolve_paths(paths, name, audio)
+    spellings = _spellings(labels)
+    for batch in batches():
+        yield _events_in(batch, files, spellings, audio)
+
+
+class _Class(NamedTuple):
+    label: str
+    scientific_name: str
+    # It is empty if the label shows it.
+    sound_group: str
 
 
 class _Batch(NamedTuple):
+    """`table` has plain column names and a row for each event. Some are not the batch's own."""
+
     table: Table
+    is_own: np.ndarray
     origin: str
-    # The column of labels that the user named, unless that has become the column `label`.
-    label_column: str | None
+    # The column that has each role.
+    found: dict[str, str | None]
+    classes: list[_Class]
+    class_of_row: np.ndarray
 
 
-@dataclass
-class _Whole:
-    """What a table's batches must agree on."""
-
-    # The columns that have any text.
-    filled: set[str] = field(default_factory=set)
-    # Where each written path leads. It is empty if the table does not say.
-    files: dict[str, str] = field(default_factory=dict)
-    # The spelling of each class, from the first batch that has it.
-    spellings: dict[str, str] = field(default_factory=dict)
-
-    def look_at(self, table: Table) -> None:
-        unseen = (column for column in table.frame if column not in self.filled)
-        self.filled |= {column for column in unseen if (table.frame[column] != "").any()}
-        if column := table.find(*_ALIASES["file"]):
-            self.files |= dict.fromkeys(table.text(column).unique(), "")
-
-    def find_files(self, table: str, audio: PathLike | None) -> None:
-        is_given = audio and not os.path.isdir(audio) and len(self.files) == 1
-        self.files = {} if is_given else resolve_paths(self.files, table, audio)
-
-
-def _batches(name: str, label_column: str | None) -> Iterator[_Batch]:
-    """With plain column names, and a row for each event."""
-    labels = read_audacity(name, _HEADER_WORDS)
-    for table in [labels] if labels else read_batches(name, _HEADER_WORDS):
-        origin = _origin(table)
-        if table.find("IN FILE"):
-            yield _Batch(_once_per_selection(from_kaleidoscope(table, label_column)), origin, None)
-        else:
-            yield _Batch(_once_per_selection(table), origin, label_column)
-
-
-def _events_in(batch: _Batch, whole: _Whole, audio: PathLike | None) -> EventTable:
-    table, origin, label_column = batch
-    name = table.name
+def _batch(cells: Cells, label_column: str | None) -> _Batch:
+    table, borrowed = cells
+    origin = _origin(table)
+    if table.find("IN FILE"):
+        table, label_column = from_kaleidoscope(table, label_column), None
+    table = _once_per_selection(table)
     found = {role: table.find(*aliases) for role, aliases in _ALIASES.items()}
-    found["label"] = table.require(label_column) if label_column else _label_column(table, whole)
+    found["label"] = table.require(label_column) if label_column else _label_column(table)
     if not found["file"] and not found["start"]:
         table.require("file")
-    mentions = _mentions(table, found["file"], _files(table, found["file"], whole, audio), audio)
-    events = mentions[["file"]].copy()
-    events["start"], events["end"] = _times(table, found, events["file"])
-    events = events.join(_classes(table, found, origin))
-    events["label"] = _one_spelling(events["label"], whole.spellings)
-    events["group"] = table.text(found["group"])
-    for role in _OPTIONAL_NUMBERS:
-        events[role] = _numbers_if_any(table, found[role])
+    is_own = ~np.isin(table.frame.index, borrowed)
+    return _Batch(table, is_own, origin, found, *_classes(table, found, origin))
+
+
+def _events_in(
+    batch: _Batch, files: Mapping[str, str], spellings: Mapping[str, str], audio: PathLike | None
+) -> EventTable:
+    """`files` says where each written path leads. It is empty if the table does not say."""
+    table, found, name = batch.table, batch.found, batch.table.name
+    mentions = _mentions(table, found["file"], _files(table, found["file"], files, audio), audio)
+    start, end = _times(table, found, has_several_files=len(set(files.values())) > 1)
+    labels = [spellings[kind.label] for kind in batch.classes]
+    of_classes = {
+        "label": labels,
+        "scientific_name": [kind.scientific_name for kind in batch.classes],
+        "sound_group": [kind.sound_group for kind in batch.classes],
+    }
     used = {*found.values(), table.find("Selection"), table.find("View"), *COLUMNS}
-    events = events.join(table.frame[[column for column in table.frame if column not in used]])
-    listened = events["file"].unique().tolist()
+    columns = {
+        "file": mentions["file"].array,
+        "start": start,
+        "end": end,
+        **{key: _texts_at(texts, batch.class_of_row) for key, texts in of_classes.items()},
+        "group": table.text(found["group"]).array,
+        **{role: _numbers_if_any(table, found[role]) for role in _OPTIONAL_NUMBERS},
+        **{own: table.frame[own].array for own in table.frame.columns.tolist() if own not in used},
+    }
+    events = pd.DataFrame(columns, table.frame.index, copy=False)
+    is_event = np.array([label.lower() not in _NO_EVENT for label in labels], bool)
+    events = _rows_where(events, batch.is_own & is_event[batch.class_of_row])
+    mentions = _rows_where(mentions, batch.is_own)
+    listened = mentions["file"].unique().tolist()
     if not listened and (not found["file"] or table.find("Selection") or found["probability"]):
         listened = [audio_named_like(name, audio)]
         mentions = mentions.reindex([0]).assign(file=listened[0], site="", has_path=False)
-    events = events[~events["label"].str.lower().isin(_NO_EVENT)]
-    return EventTable(name, events, listened, origin, mentions)
+    return EventTable(name, events, listened, batch.origin, mentions)
+
+
+def _rows_where(rows: pd.DataFrame, kept: np.ndarray) -> pd.DataFrame:
+    return rows if kept.all() else rows[kept]
+
+
+def _texts_at(texts: list[str], places: np.ndarray) -> ExtensionArray:
+    return pd.array(pa.array(texts, pa.large_string()).take(places), TEXT)
 
 
 def _mentions(
-    table: Table, file_column: str | None, files: pd.Series, audio: PathLike | None
+    table: Table, file_column: str | None, files: ExtensionArray, audio: PathLike | None
 ) -> pd.DataFrame:
-    site, time = table.find(*_SITE), table.find(*_RECORDING_TIME)
+    site, time, lines = table.find(*_SITE), table.find(*_RECORDING_TIME), table.frame.index
     sites = table.text(site)
-    by_time = site and time and not file_column and not audio and not any(map(is_file, files[:1]))
-    if by_time and table.find("date") and not table.text(time).str.contains(r"\d{4}").any():
-        times = table.joined_times(table.find("date"), time)
-    elif by_time:
-        times = table.times(time)
-    else:
-        times = pd.DataFrame({"time": pd.NaT, "utc_offset": np.nan}, files.index)
-    stamps = times["time"].astype("datetime64[us]")
-    if by_time:
-        for line in files.index[stamps.isna() | (sites == "")]:
+    stamps, offsets = np.full(len(lines), "NaT", _TIME), np.full(len(lines), np.nan)
+    if site and time and not file_column and not audio and not any(map(is_file, files[:1])):
+        if table.find("date") and not any_cell_has(table.text(time), r"\d{4}"):
+            times = table.joined_times(table.find("date"), time)
+        else:
+            times = table.times(time)
+        for line in lines[times["time"].isna() | (sites == "")]:
             raise table.error(line, f"{site} or {time} is empty. Give both, to name the recording.")
-        files = sites + " " + stamps.dt.strftime("%Y-%m-%d %H:%M:%S")
-    return pd.DataFrame(
-        {
-            "file": files,
-            "site": sites,
-            "stamp": stamps,
-            "utc_offset": times["utc_offset"],
-            "has_path": bool(file_column),
-        }
-    )
+        files = (sites + " " + times["time"].dt.strftime("%Y-%m-%d %H:%M:%S")).array
+        stamps, offsets = times["time"].to_numpy(_TIME), times["utc_offset"].to_numpy()
+    columns = {"file": files, "site": sites.array, "stamp": stamps, "utc_offset": offsets}
+    has_path = np.full(len(lines), bool(file_column))
+    return pd.DataFrame(columns | {"has_path": has_path}, lines, copy=False)
 
 
 def _origin(table: Table) -> str:
@@ -265,27 +274,34 @@ def _origin(table: Table) -> str:
     return KALEIDOSCOPE if table.find("IN FILE") else ANNOTATIONS
 
 
-def _classes(table: Table, found: dict[str, str | None], origin: str) -> pd.DataFrame:
-    """`label`, `scientific_name` and `sound_group`; the last is empty if the label shows it."""
-    written = pd.DataFrame(
-        {
-            "label": table.text(found["label"]).str.replace("\xa0", " "),
-            "scientific_name": table.text(found["scientific_name"]).str.replace("\xa0", " "),
-            "code": table.text(table.find("Species code") if origin == BIRDNET else None),
-            "sound_group": table.text(found["sound_group"]).str.lower().str.replace("_", " "),
-        }
-    )
-    if found["label"] and found["label"] == table.find("taxon"):
+def _classes(
+    table: Table, found: dict[str, str | None], origin: str
+) -> tuple[list[_Class], np.ndarray]:
+    """Each class as it is written, and the number of each row's class."""
+    is_taxon = found["label"] and found["label"] == table.find("taxon")
+    columns = {
+        "label": found["label"],
         # A sound that nobody could name to a taxon still has its broader class.
-        written["label"] = written["label"].mask(
-            written["label"] == "", table.text(table.find("code"))
-        )
-    if (wrong := ~written["sound_group"].isin(["", *map(str, SoundGroup)])).any():
-        raise table.error(
-            wrong.idxmax(), f"sound_group must be empty or one of: {', '.join(SoundGroup)}."
-        )
-    rows = []
-    for label, scientific, code, group in written.drop_duplicates().itertuples(index=False):
+        "broader": table.find("code") if is_taxon else None,
+        "scientific": found["scientific_name"],
+        "code": table.find("Species code") if origin == BIRDNET else None,
+        "group": found["sound_group"],
+    }
+    cells = {role: table.text(column).array for role, column in columns.items() if column}
+    numbers = np.zeros(len(table.frame), int)
+    for texts in cells.values():
+        places, distinct = texts.factorize()
+        numbers = pd.factorize(numbers * len(distinct) + places)[0]
+    classes = []
+    for row in np.unique(numbers, return_index=True)[1].tolist():
+        written = {role: texts[row].replace("\xa0", " ") for role, texts in cells.items()}
+        label, broader, scientific, code, group = (written.get(role, "") for role in columns)
+        label, group = label or broader, group.lower().replace("_", " ")
+        if group and group not in list(SoundGroup):
+            raise table.error(
+                table.frame.index[row],
+                f"sound_group must be empty or one of: {', '.join(SoundGroup)}.",
+            )
         if origin == BIRDNET and not scientific:
             # Its Audacity labels hold both names, and so do the codes of a custom classifier.
             scientific, label = split_label(label)
@@ -293,19 +309,17 @@ def _classes(table: Table, found: dict[str, str | None], origin: str) -> pd.Data
         judged = sound_group(label, scientific, code)
         if not group and judged and judged != sound_group(label, scientific):
             group = judged.value
-        rows.append((label, scientific, group))
-    classes = pd.DataFrame(rows, columns=["label", "scientific_name", "sound_group"], dtype="str")
-    classes = classes.iloc[written.groupby(list(written), sort=False).ngroup()]
-    return classes.set_axis(written.index)
+        classes.append(_Class(label, scientific, group))
+    return classes, numbers
 
 
 def _once_per_selection(table: Table) -> Table:
     """Raven lists a selection once for each view, each with the measures of that view."""
+    if not has_several_views(table):
+        return table
     keys = [
         table.find(*aliases) for aliases in (["Selection"], _ALIASES["start"], _ALIASES["file"])
     ]
-    if not (keys[0] and table.find("View")):
-        return table
     number = table.frame.groupby([key for key in keys if key], sort=False).ngroup()
     if number.is_unique:
         return table
@@ -313,103 +327,113 @@ def _once_per_selection(table: Table) -> Table:
     return Table(table.name, merged.set_axis(number.drop_duplicates().index))
 
 
-def _label_column(table: Table, whole: _Whole) -> str | None:
+def _label_column(table: Table) -> str | None:
     """The first known name that has any text, else the only column that Raven did not make."""
     raven = table.find("Selection")
-    candidates = [table.find(alias) for alias in (*_LABELS, *(["id"] if raven else []))]
-    filled = [column for column in table.frame if column in whole.filled]
-    known = [column for column in candidates if column in filled]
+    candidates = list(filter(None, map(table.find, (*_LABELS, *(["id"] if raven else [])))))
+
+    def has_text(column: str) -> bool:
+        return any_cell_has(table.frame[column], ".")
+
+    if candidates or not raven:
+        return next(filter(has_text, candidates), None)
     standard = {*map(column_key, _HEADER_WORDS), "selection", "view", "endfile", "endpath"}
-    own = [c for c in filled if raven and column_key(c) not in standard and not c.endswith(")")]
-    return known[0] if known else own[0] if len(own) == 1 and not any(candidates) else None
+    own = [c for c in table.frame if column_key(c) not in standard and not c.endswith(")")]
+    filled = list(filter(has_text, own))
+    return filled[0] if len(filled) == 1 else None
 
 
-def _one_spelling(labels: pd.Series, spellings: dict[str, str]) -> pd.Series:
-    """`Bird` and `bird` are one class. Single letters name song types, and keep their case.
+def _spellings(counts: Counter[str]) -> dict[str, str]:
+    """`Bird` and `bird` are one class, and each becomes the commoner of the two.
 
-    The commonest spelling of a class that is not yet in `spellings` is added to them.
+    Single letters name song types, and keep their case.
     """
-    places, distinct = pd.factorize(labels)
-    written = distinct.tolist()
-    keys = [
-        unicodedata.normalize("NFKC", label).casefold().rstrip(".") if len(label) > 1 else label
-        for label in written
-    ]
-    ranks = zip(np.bincount(places), map(eq, written, keys), written, keys, strict=True)
-    for *_, label, key in sorted(ranks, reverse=True):
-        spellings.setdefault(key, label)
-    return pd.Series(pd.array([spellings[key] for key in keys], "str")[places], labels.index)
+    keys = {
+        label: unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if len(label) > 1
+        else label
+        for label in counts
+    }
+    ranked = sorted(counts, key=lambda label: (counts[label], label == keys[label], label))
+    commonest = {keys[label]: label for label in ranked}
+    return {label: commonest[key] for label, key in keys.items()}
 
 
-def _files(table: Table, column: str | None, whole: _Whole, audio: PathLike | None) -> pd.Series:
-    written = table.text(column)
-    if not whole.files:
-        return pd.Series(audio_named_like(table.name, audio), written.index, dtype="str")
-    if (written == "").any():
-        raise table.error((written == "").idxmax(), f"{column} is empty. Name the recording.")
-    places, distinct = pd.factorize(written)
-    files = pd.array([whole.files[path] for path in distinct], "str")
-    return pd.Series(files[places], written.index)
+def _files(
+    table: Table, column: str | None, files: Mapping[str, str], audio: PathLike | None
+) -> ExtensionArray:
+    if not files:
+        return _texts_at([audio_named_like(table.name, audio)], np.zeros(len(table.frame), int))
+    places, distinct = table.text(column).array.factorize()
+    if "" in (paths := distinct.tolist()):
+        line = table.frame.index[np.argmax(places == paths.index(""))]
+        raise table.error(line, f"{column} is empty. Name the recording.")
+    return _texts_at([files[path] for path in paths], places)
 
 
 def _times(
-    table: Table, found: dict[str, str | None], files: pd.Series
-) -> tuple[pd.Series, pd.Series]:
-    dated = table.text(found["start"]).str.match(r"\d+[-/.]\d+[-/.]\d+")
-    if dated.any() and not found["offset"]:
-        raise table.error(
-            dated.idxmax(),
-            f"{found['start']} is a date. Give `start` and `end` in seconds into the `file`.",
-        )
-    if dated.any():
+    table: Table, found: dict[str, str | None], *, has_several_files: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    lines, written = table.frame.index, table.text(found["start"])
+    if any_cell_has(written, _DATE):
+        if not found["offset"]:
+            raise table.error(
+                written.str.match(_DATE).idxmax(),
+                f"{found['start']} is a date. Give `start` and `end` in seconds into the `file`.",
+            )
         start = _seconds(table, found["offset"])
         length = table.times(found["end"])["time"] - table.times(found["start"])["time"]
-        end = start + (
-            _seconds(table, found["duration"]) if found["duration"] else length.dt.total_seconds()
-        )
+        seconds = length.dt.total_seconds().to_numpy()
+        end = start + (_seconds(table, found["duration"]) if found["duration"] else seconds)
     else:
-        start, end = _seconds(table, found["start"]), _seconds(table, found["end"])
-        offset = _seconds(table, found["offset"])
+        start, end, offset = (_seconds(table, found[role]) for role in ("start", "end", "offset"))
         if found["offset"] and column_key(found["start"]) == "onset" and not found["end"]:
             end, offset = offset, start
-        lacking = start.isna() | (end.isna() & bool(found["end"]))
+        lacking = np.isnan(start) | (np.isnan(end) & bool(found["end"]))
         is_scored = found["start"] and table.find("Confidence")
         # Only a plain list of files may leave the times out, to mean the whole file.
         if lacking.any() and (table.find("Selection") or is_scored or not found["file"]):
-            raise table.error(lacking.idxmax(), "the start or the end is missing. Fill it in.")
-        start = start.fillna(0.0)
-        end = end.fillna(start + _seconds(table, found["duration"]))
-        if table.find("Selection") and files.nunique() > 1 and offset.isna().any():
+            raise table.error(lines[lacking][0], "the start or the end is missing. Fill it in.")
+        start = _filled(start, 0.0)
+        end = _filled(end, start + _seconds(table, found["duration"]))
+        if table.find("Selection") and has_several_files and np.isnan(offset).any():
             raise EcoscapeError(
                 f"{table.name} spans several files, and its times run on from one to the next. "
                 "In Raven add the measurement File Offset (s), and save the table again."
             )
-        start, end = offset.fillna(start), end + (offset - start).fillna(0.0)
+        with np.errstate(invalid="ignore"):  # Infinite times are refused below.
+            start, end = _filled(offset, start), end + _filled(offset - start, 0.0)
     wrong = (start < 0) | (end < start) | ~np.isfinite(start) | np.isinf(end)
     if wrong.any():
-        line = wrong.idxmax()
+        row = wrong.argmax()
         raise table.error(
-            line,
-            f"the event runs from {start[line]:g} s to {end[line]:g} s. It must start at 0 or "
+            lines[row],
+            f"the event runs from {start[row]:g} s to {end[row]:g} s. It must start at 0 or "
             "later, and end after it starts.",
         )
     return start.round(9), end.round(9)
 
 
-def _seconds(table: Table, column: str | None) -> pd.Series:
+def _filled(values: np.ndarray, others: np.ndarray | float) -> np.ndarray:
+    return np.where(np.isnan(values), others, values)
+
+
+def _seconds(table: Table, column: str | None) -> np.ndarray:
     """Seconds, or minutes:seconds, or hours:minutes:seconds."""
-    if column is None or not (text := table.text(column)).str.contains(":", regex=False).any():
-        return table.numbers(column)
-    parts = text.str.extract(r"^(?:(?:(\d+):)?(\d+):)?(.*)$", flags=re.DOTALL)
-    seconds = Table(table.name, table.frame.assign(**{column: parts[2]})).numbers(column)
-    return seconds + parts[[0, 1]].astype(float).fillna(0) @ np.array([3600, 60])
+    if column is None or not any_cell_has(table.frame[column], ":"):
+        return _numbers(table, column)
+    parts = table.text(column).str.extract(r"^(?:(?:(\d+):)?(\d+):)?(.*)$", flags=re.DOTALL)
+    seconds = _numbers(Table(table.name, table.frame.assign(**{column: parts[2]})), column)
+    return seconds + parts[[0, 1]].astype(float).fillna(0).to_numpy() @ np.array([3600, 60])
 
 
-def _numbers_if_any(table: Table, column: str | None) -> pd.Series:
+def _numbers_if_any(table: Table, column: str | None) -> np.ndarray:
     """A column of words (confidence "high", channel "left") does not make a table unreadable."""
-    return table.numbers(
-        column if column and table.text(column).str.contains(r"\d").any() else None
-    )
+    return _numbers(table, column if column and any_cell_has(table.frame[column], r"\d") else None)
+
+
+def _numbers(table: Table, column: str | None) -> np.ndarray:
+    return table.numbers(column).to_numpy() if column else np.full(len(table.frame), np.nan)
 
 
 def check_table_name(path: PathLike) -> None:
