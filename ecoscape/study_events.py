@@ -154,7 +154,7 @@ class StudyEvents(StudySpecies):
         >>> study.events.detect(model, threshold_db=30)["source"]
         'detector'
         """
-        from ecoscape.events.tables import check_table_name
+        from ecoscape.events.table_writing import check_table_name
         from ecoscape.pipeline.classifying import asking
 
         if to is not None:
@@ -611,7 +611,7 @@ def _summary_table(
 def _write_placed_events(events: pd.DataFrame, path: Location) -> None:
     """Write rows of `StudyEvents.table`: as they are, or for Raven if `path` ends in .txt."""
     from ecoscape.events.learning import with_file_lengths
-    from ecoscape.events.tables import write_events
+    from ecoscape.events.table_writing import write_events
 
     if not os.fspath(path).lower().endswith(".txt"):
         write_table(events, path)

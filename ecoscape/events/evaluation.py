@@ -15,7 +15,8 @@ from ecoscape.errors import EcoscapeError, UsageError
 from ecoscape.events.audio_paths import PathLike
 from ecoscape.events.learning import describe_examples, labelled_events, top_frequency
 from ecoscape.events.model import CLASSIFIERS, EventModel, Recipe
-from ecoscape.events.tables import Tables, check_table_name, refuse_to_overwrite
+from ecoscape.events.table_writing import check_table_name, refuse_to_overwrite
+from ecoscape.events.tables import Tables
 from ecoscape.recordings.names import stamp_from_name
 from ecoscape.results.events import EvaluationResult, Scores
 from ecoscape.tables.table import Table

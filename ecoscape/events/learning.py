@@ -13,15 +13,8 @@ from ecoscape.errors import EcoscapeError
 from ecoscape.events.audio_paths import PathLike
 from ecoscape.events.model import DEFAULT, NARROW_HZ, WIDE_HZ, Description, EventModel, Recipe
 from ecoscape.events.spectra import at_working_rate
-from ecoscape.events.tables import (
-    EventTable,
-    Tables,
-    check_table_name,
-    read_events,
-    refuse_to_overwrite,
-    table_paths,
-    write_events,
-)
+from ecoscape.events.table_writing import check_table_name, refuse_to_overwrite, write_events
+from ecoscape.events.tables import EventTable, Tables, read_events, table_paths
 from ecoscape.locations import is_file, is_remote
 from ecoscape.recordings.access import Source, Unavailable
 from ecoscape.recordings.channels import one_channel

@@ -1,4 +1,4 @@
-"""Tables of events: plain CSV, Raven, Audacity, Kaleidoscope and BirdNET."""
+"""Read tables of events: plain CSV, Raven, Audacity, Kaleidoscope and BirdNET."""
 
 import os
 import posixpath
@@ -19,14 +19,10 @@ from ecoscape.events.audio_paths import PathLike, audio_named_like, resolve_path
 from ecoscape.events.programs import KALEIDOSCOPE_WORDS, from_kaleidoscope, is_named_by_birdnet
 from ecoscape.events.sound_groups import SoundGroup, sound_group, split_label
 from ecoscape.events.table_batches import Cells, batches_of, has_several_views
-from ecoscape.locations import absolute, is_file
-from ecoscape.recordings.channels import MIXED_CHANNEL
-from ecoscape.tables.destinations import destination, inside, resolved
+from ecoscape.locations import is_file
 from ecoscape.tables.folders import files_below
 from ecoscape.tables.numbers import any_cell_has
 from ecoscape.tables.table import TEXT, Table, column_key
-from ecoscape.tables.writing import SUFFIXES, write_table
-from ecoscape.windows import real_path
 
 Tables = PathLike | Sequence[PathLike]
 
@@ -73,9 +69,9 @@ _HEADER_WORDS = [
 _TIME = "datetime64[us]"
 _DATE = r"^\d+[-/.]\d+[-/.]\d+"
 _NO_EVENT = ("nocall", "no events")
-_OPTIONAL_NUMBERS = ("probability", "low_hz", "high_hz", "channel")
-_OPTIONAL_TEXT = ("scientific_name", "sound_group", "group")
-COLUMNS = ("file", "start", "end", "label", *_OPTIONAL_TEXT, *_OPTIONAL_NUMBERS)
+OPTIONAL_NUMBERS = ("probability", "low_hz", "high_hz", "channel")
+OPTIONAL_TEXT = ("scientific_name", "sound_group", "group")
+COLUMNS = ("file", "start", "end", "label", *OPTIONAL_TEXT, *OPTIONAL_NUMBERS)
 ANNOTATIONS, BIRDNET, KALEIDOSCOPE = "annotations", "birdnet", "kaleidoscope"
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".parquet")
 # Programs leave their settings, lists of files and totals beside their results.
@@ -225,7 +221,7 @@ def _events_in(
         "end": end,
         **{key: _texts_at(texts, batch.class_of_row) for key, texts in of_classes.items()},
         "group": table.text(found["group"]).array,
-        **{role: _numbers_if_any(table, found[role]) for role in _OPTIONAL_NUMBERS},
+        **{role: _numbers_if_any(table, found[role]) for role in OPTIONAL_NUMBERS},
         **{own: table.frame[own].array for own in table.frame.columns.tolist() if own not in used},
     }
     events = pd.DataFrame(columns, table.frame.index, copy=False)
@@ -434,57 +430,3 @@ def _numbers_if_any(table: Table, column: str | None) -> np.ndarray:
 
 def _numbers(table: Table, column: str | None) -> np.ndarray:
     return table.numbers(column).to_numpy() if column else np.full(len(table.frame), np.nan)
-
-
-def check_table_name(path: PathLike) -> None:
-    """Refuse a name that could not be written, before the work and not after it."""
-    if not os.fspath(path).lower().endswith(SUFFIXES):
-        raise UsageError(f"{path}: a table's name must end in .csv, .parquet or, for Raven, .txt.")
-    destination(path)
-
-
-def write_events(events: pd.DataFrame, path: PathLike) -> None:
-    """Write a Raven selection table if the name ends in .txt, otherwise CSV or Parquet."""
-    if os.fspath(path).lower().endswith(".txt"):
-        write_table(_as_raven(events), path)
-        return
-    folder = inside(os.path.dirname(resolved(path)), "")
-    rows = _without_blank_columns(events).drop(columns="file_seconds", errors="ignore")
-    rows = rows.assign(file=events["file"].str.removeprefix(folder))
-    write_table(rows, path)
-
-
-def _without_blank_columns(events: pd.DataFrame) -> pd.DataFrame:
-    optional = events.columns.intersection([*_OPTIONAL_TEXT, *_OPTIONAL_NUMBERS])
-    blank = [c for c in optional if len(events) and (events[c].isna() | (events[c] == "")).all()]
-    events = events.drop(columns=blank)
-    return events.astype({"channel": "Int64"}) if "channel" in events else events
-
-
-def _as_raven(events: pd.DataFrame) -> pd.DataFrame:
-    """Raven's times run on through a sequence of files, whose lengths are in `file_seconds`."""
-    rows = events.reindex(columns=events.columns.union([*COLUMNS, "file_seconds"], sort=False))
-    end = rows["end"].fillna(rows["file_seconds"])
-    lengths = rows["file_seconds"].fillna(end).groupby(rows["file"], sort=False).max().fillna(0)
-    before = rows["file"].map(lengths.cumsum() - lengths).astype(float)
-    raven = {
-        "Selection": np.arange(1, len(rows) + 1),
-        "View": "Spectrogram 1",
-        # Raven has no number for a mix.
-        "Channel": rows["channel"].fillna(1).astype(int).replace(MIXED_CHANNEL, 1),
-        "Begin Time (s)": (before + rows["start"]).round(9),
-        "End Time (s)": (before + end).round(9),
-        "Low Freq (Hz)": rows["low_hz"].fillna(0.0),
-        "High Freq (Hz)": rows["high_hz"].fillna(11_025.0),
-        "Begin Path": rows["file"],
-        "File Offset (s)": rows["start"],
-    }
-    placed = ["file", "start", "end", "channel", "low_hz", "high_hz", "file_seconds"]
-    rest = _without_blank_columns(events).drop(columns=[*placed, *raven], errors="ignore")
-    return pd.DataFrame(raven, index=rows.index).join(rest)
-
-
-def refuse_to_overwrite(tables: Tables, output: PathLike) -> None:
-    target = real_path(absolute(output))
-    if any(real_path(absolute(path)) == target for path in table_paths(tables)):
-        raise UsageError(f"{output} is also an input, which would be lost. Choose another name.")

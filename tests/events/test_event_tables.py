@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ecoscape import EcoscapeError
-from ecoscape.events.tables import read_events, write_events
+from ecoscape.events.table_writing import write_events
+from ecoscape.events.tables import read_events
 
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)"
 

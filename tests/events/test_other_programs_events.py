@@ -9,7 +9,8 @@ from ecoscape import EcoscapeError, Study
 from ecoscape.app.event_findings import findings
 from ecoscape.events.patterns import Patterns
 from ecoscape.events.sound_groups import groups_of, sound_group
-from ecoscape.events.tables import read_events, table_paths, write_events
+from ecoscape.events.table_writing import write_events
+from ecoscape.events.tables import read_events, table_paths
 from ecoscape.synthetic.events import simulated_events
 
 CLASSES = [
