@@ -35,6 +35,8 @@ def store_imported(
     source = next((one for one in sources if one.name == name), None)
     if source is None:
         sources.append(source := stored.new_source(folder, sources, name, IMPORTED))
+        # At once, or a kill would leave parts that nothing reads and nothing removes.
+        stored.write_sources(folder, sources)
     now = pd.DataFrame(
         {"table": heard["table_name"], "recording": known.present_keys(heard["recording"])}
     )
@@ -52,7 +54,6 @@ def store_imported(
         added["events"] += int(rows["is_event"].sum())
         added["unlabelled"] += int((rows["label"] == UNLABELLED).sum())
     stored.list_contents(folder, source)
-    stored.write_sources(folder, sources)
     return added
 
 
