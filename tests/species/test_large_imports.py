@@ -1,5 +1,6 @@
 """Imports in many batches and parts give what they give in one. The limits are made small here."""
 
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -118,3 +119,35 @@ def test_batches_agree_on_the_labels_and_the_recordings(tmp_path, small_limits):
     events = read_events(tmp_path / "table.csv").events
     assert events["label"].value_counts().to_dict() == {"Wren": 301, "": 299}
     assert events["file"].unique().tolist() == ["D:/wood/x.wav", "D:/heath/x.wav"]
+
+
+@pytest.mark.parametrize("parts_written", [0, 1])
+def test_a_first_import_that_is_stopped_leaves_nothing_behind(
+    tmp_path, rows, small_limits, monkeypatch, parts_written
+):
+    small_limits()
+    rows, write, calls = rows[:60], stored.write_imported_part, count()
+
+    def write_or_stop(*part):
+        if next(calls) == parts_written:
+            raise KeyboardInterrupt
+        write(*part)
+
+    monkeypatch.setattr(stored, "write_imported_part", write_or_stop)
+    with pytest.raises(KeyboardInterrupt):
+        imported(tmp_path / "study", tmp_path / "table.csv", rows)
+    so_far = Study(tmp_path / "study", progress=False).events.table()
+    assert so_far.empty == (parts_written == 0)
+    study, said = imported(tmp_path / "study", tmp_path / "table.csv", rows)
+    assert len(study.events.table()) == said["sources"]["birdnet"]["events"] > len(so_far)
+    assert stored.source_numbers(study.folder) == [1]
+
+
+def test_a_copy_of_a_table_in_another_folder_counts_once(tmp_path):
+    boxes = pd.DataFrame({"start": 1, "end": 2, "label": "Wren", "low_hz": [2000, 6000]})
+    for folder in ("tables", "tables/backup"):
+        Path(tmp_path, folder).mkdir()
+        boxes.assign(file="D:/wood/20240510_050000.wav").to_csv(tmp_path / folder / "boxes.csv")
+    study = Study(tmp_path / "study", progress=False)
+    study.events.import_(tmp_path / "tables")
+    assert len(study.events.table()) == 2

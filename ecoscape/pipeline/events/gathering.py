@@ -21,6 +21,7 @@ NAMING = ["file", "site"]
 _MENTION = ["table", *NAMING]
 _NUMBERS = ["start", "end", "probability", "channel", "low_hz", "high_hz"]
 _TEXTS = ["label", "scientific_name", "sound_group"]
+OF_EVENTS = [*_NUMBERS, *_TEXTS]
 _SCHEMA = pa.schema(
     dict.fromkeys(["mention", "table", "line"], pa.int64())
     | dict.fromkeys(_NUMBERS, pa.float64())
@@ -55,15 +56,14 @@ class Gathered:
     file: IO[bytes]
 
     def events_of(self, mentions: pd.Series) -> pd.DataFrame:
-        """Of these rows of `mentions`, in the tables' order. An exact repeat is left out."""
+        """Of these rows of `mentions`, in the tables' order. Some may come twice."""
         wanted = mentions.tolist()
         rows = _SCHEMA.empty_table()
         if wanted:  # The limits let it skip most of the file.
             limits = [("mention", ">=", min(wanted)), ("mention", "<=", max(wanted))]
             filters = [*limits, ("mention", "in", wanted)]
             rows = pq.read_table(self.file, filters=filters, use_threads=False)
-        events = rows.to_pandas().sort_values(["table", "line"])
-        return _without_repeats(events.drop(columns="table"))
+        return rows.to_pandas().sort_values(["table", "line"]).drop(columns="table")
 
 
 @contextmanager
@@ -133,7 +133,7 @@ class _Spool:
             pd.concat(frames, keys=numbers, names=["table", "line"])
             for frames in (
                 [batch.mentions for batch in batches],
-                [batch.events[[*_NUMBERS, *_TEXTS]] for batch in batches],
+                [batch.events[OF_EVENTS] for batch in batches],
             )
         )
         rows = rows.reset_index()
@@ -143,7 +143,7 @@ class _Spool:
         rows["mention"] = numbered.to_numpy()[len(self._names) :]
         self._names = names[~numbered.duplicated()]
         events = events.reset_index().merge(rows[["table", "line", "mention"]])
-        events = _without_repeats(events)
+        events = events.drop_duplicates(["mention", *OF_EVENTS])
         sums = events[["mention"]].assign(
             events=1,
             unscored=events["probability"].isna().astype(float),
@@ -154,7 +154,3 @@ class _Spool:
         self._totals = totals.agg(_TOTALS)
         table = pa.Table.from_pandas(events.sort_values("mention"), _SCHEMA, preserve_index=False)
         self._writer.write_table(table, _ROWS_IN_A_GROUP)
-
-
-def _without_repeats(events: pd.DataFrame) -> pd.DataFrame:
-    return events.drop_duplicates(["mention", *_NUMBERS, *_TEXTS])

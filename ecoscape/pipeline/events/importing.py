@@ -21,7 +21,7 @@ from ecoscape.pipeline.events.event_recordings import (
     event_recordings,
     path_parts,
 )
-from ecoscape.pipeline.events.gathering import NAMING, Gathered, NamedTable
+from ecoscape.pipeline.events.gathering import NAMING, OF_EVENTS, Gathered, NamedTable
 from ecoscape.pipeline.events.imported_parts import UNLABELLED, store_imported
 from ecoscape.pipeline.events.namesakes import folder_of, is_only_a_time, is_same_recording
 from ecoscape.pipeline.events.unindexed import Placing, describe_unindexed, locations
@@ -322,6 +322,8 @@ class _Rows:
         events = self._given.events_of(heard["mention"][heard["mention"] != _NO_MENTION])
         events = events[~(events["probability"] < self._min_probability)]
         events = events[(events["start"] >= low) & (events["start"] < high)].merge(heard)
+        # Once they are stored, two copies of a table cannot be told from one with more boxes.
+        events = events.drop_duplicates(["table_name", "recording", *OF_EVENTS])
         beyond = events["start"] - events["seconds"]
         late = events.assign(is_far=beyond > _LEEWAY_SECONDS)[beyond >= 0].groupby("table")
         self._late.append(
