@@ -33,7 +33,7 @@ class DecimalCommas(Enum):
 
 
 def any_cell_has(cells: pd.Series, pattern: str) -> bool:
-    """As `str.contains(pattern).any()`, at a quarter of its cost for a small table."""
+    """As `str.contains(pattern).any()`, without the steps of pandas that slow a small table."""
     return bool(pc.any(pc.match_substring_regex(pa.array(cells.array), pattern)).as_py())
 
 
