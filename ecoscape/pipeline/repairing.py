@@ -14,6 +14,7 @@ from ecoscape.store.lock import run_lock
 from ecoscape.store.migration import FORMAT_VERSION
 from ecoscape.store.settings import read_settings
 from ecoscape.store.upkeep.mending import mend_files
+from ecoscape.store.upkeep.opening import enter_events
 from ecoscape.store.upkeep.verifying import Findings, ignored_files, verify_study
 
 _WHOLE_AGAIN = (Outcome.RESTORED, Outcome.MADE_AGAIN, Outcome.RESCUED, Outcome.REMOVED)
@@ -65,6 +66,7 @@ def _repair(folder: Folder, runner: Runner, found: Findings) -> dict[str, Outcom
         outcomes = mend_files(folder, found.faults)
     # What stops this is found again afterwards, and listed as not mended.
     with suppress(Damaged), working(folder, runner) as work:
+        enter_events(folder, thorough=True)
         outcomes |= mend_lost_parts(work, decode=True, thorough=True, rescue=True)[1]
         mend_cube(work)
     return outcomes

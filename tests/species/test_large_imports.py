@@ -11,6 +11,7 @@ from ecoscape import Study
 from ecoscape.events.summaries import spans
 from ecoscape.events.tables import read_events
 from ecoscape.pipeline.events import gathering, imported_parts
+from ecoscape.store import checksums
 from ecoscape.store import events as stored
 from ecoscape.store.folder import Folder
 from ecoscape.synthetic.species import write_detections
@@ -151,3 +152,14 @@ def test_a_copy_of_a_table_in_another_folder_counts_once(tmp_path):
     study = Study(tmp_path / "study", progress=False)
     study.events.import_(tmp_path / "tables")
     assert len(study.events.table()) == 2
+
+
+def test_a_repair_enters_a_part_that_was_rewritten_at_the_same_size(tmp_path, rows):
+    """As after a kill between a part and its checksum."""
+    study, _ = imported(tmp_path / "study", tmp_path / "table.csv", rows[:3])
+    study.refresh()
+    ((name, data),) = parts_of(study).items()
+    earlier = checksums.entry_of(data)._replace(crc32=0, revision=0)
+    checksums.enter(study.folder, {name: earlier})
+    assert not study.check()["ok"]
+    assert study.check(repair=True)["ok"]

@@ -12,7 +12,7 @@ from ecoscape.store.folder import Folder
 from ecoscape.store.ledger import DAYS, RECORDINGS, STALE, WAITING
 from ecoscape.store.migration import FORMAT_VERSION
 from ecoscape.store.report.privacy import keep_choice, shows_coordinates
-from ecoscape.store.segments import read_pieces
+from ecoscape.store.segments import PART_NAME, read_pieces
 from ecoscape.store.settings import OUTDATED, Settings, write_settings
 from ecoscape.store.upkeep.older_copies import (
     keep_pieces_that_came_early,
@@ -85,8 +85,11 @@ def enter_files(folder: Folder, names: Sequence[str], *, with_spares: bool = Tru
     checksums.enter(folder, {name: entry for name, entry in found if entry})
 
 
-def enter_events(folder: Folder) -> None:
-    """Workers write a detector's parts, and leave entering them to the holder of the lock."""
+def enter_events(folder: Folder, *, thorough: bool = False) -> None:
+    """Workers write a detector's parts, and leave entering them to the holder of the lock.
+
+    Imported parts may be large, so one of the listed size is read only if `thorough`.
+    """
     try:
         sources = events.read_sources(folder)
     except Damaged:
@@ -98,8 +101,8 @@ def enter_events(folder: Folder) -> None:
             f"{source.home}/{name}": size
             for source in sources
             for name, size in folder.sizes_in(source.home).items()
+            if PART_NAME.fullmatch(name) and not thorough
         }
-        # Imported events may be large. They are verified when they are read, and by `check`.
         same = {name for name, entry in entered.items() if sizes.get(name) == entry.size}
         enter_files(folder, [name for name in vital if name not in same])
         enter_files(folder, [name for name in parts if name not in entered], with_spares=False)
