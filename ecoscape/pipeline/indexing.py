@@ -130,11 +130,12 @@ def index(
     if found.new_files or found.sources != settings.sources:
         refuse_overlapping_sites(recordings, found.sources)
         _check_positions(work, usable(recordings), ledger, found.sources, rules.located, given)
-    recipe.check_new_channel(work, recordings, rules)
+    stored = find_settings(folder)
+    recipe.check_new_channel(settings, stored, recordings, rules)
     forgotten = list(reread.to_measure_again)
     forgotten += _to_recompute(work, recordings) if recompute else []
     rescore = recompute and _can_change_sounds_model(work, recordings, forgotten)
-    unfit_rates = list(on_unfit_rates(settings, find_settings(folder), recordings, ledger))
+    unfit_rates = list(on_unfit_rates(settings, stored, recordings, ledger))
     for sentence in unfit_rates:
         work.runner.progress.say(sentence)
 

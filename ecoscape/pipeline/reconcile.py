@@ -170,14 +170,14 @@ def _reconcile(
     RECORDINGS.write(folder, recordings)
     earlier_parts = pieces["part"].unique()
     before, decoded = LabelsBefore(), set[int]()
-    minutes_before = _minutes(folder)
+    minutes_before = _minutes(DAYS.read(folder))
     present = WAITING.frame()
     if scan:  # A file that has gone bad must not be measured again in place of the good one.
         present = scan.present[~rows_in(scan.present, scan.waiting, ["source", "path"])]
     if not work.cube().axes:  # So that the study opens, however early the run is killed.
         lay_out(work, recordings, pieces, rules, before)
         if decode:  # What was only laid out again is not new.
-            minutes_before = _minutes(folder)
+            minutes_before = _minutes(DAYS.read(folder))
 
     # A verdict on a microphone may call for another channel. Verdicts do not depend on the
     # channel in use, so a second round is the last.
@@ -194,11 +194,12 @@ def _reconcile(
         join_small_parts(work, pieces, recordings, earlier_parts)
     label(work)
     score_sounds(work)
-    _check_clocks_if_changed(work, recordings, rules, applied)
+    days = DAYS.read(folder)
+    _check_clocks_if_changed(work, recordings, rules, f"{days['signature'].sum()} {applied}")
     settings.applied = applied
     settings.unfinished &= not decode
     work.save()
-    new_minutes = max(_minutes(folder) - minutes_before, 0)
+    new_minutes = max(_minutes(days) - minutes_before, 0)
     return CubeChanges(
         decoded_files=len(decoded),
         new_minutes=new_minutes,
@@ -207,9 +208,8 @@ def _reconcile(
 
 
 def _check_clocks_if_changed(
-    work: Work, recordings: pd.DataFrame, rules: Rules, tables_digest: str
+    work: Work, recordings: pd.DataFrame, rules: Rules, basis: str
 ) -> None:
-    basis = f"{DAYS.read(work.folder)['signature'].sum()} {tables_digest}"
     if read_proposals(work.folder)["basis"] != basis:
         from ecoscape.pipeline.checks.clocks import check_clocks
 
@@ -228,8 +228,8 @@ def _is_mostly_erased(folder: Folder, settings: Settings) -> bool:
     return bool(2 * (erased & had_minutes).sum() > max(had_minutes.sum(), 2))
 
 
-def _minutes(folder: Folder) -> int:
-    return int(DAYS.read(folder)[VALUE_COUNTS].to_numpy().sum())
+def _minutes(days: pd.DataFrame) -> int:
+    return int(days[VALUE_COUNTS].to_numpy().sum())
 
 
 def prefill_sites(folder: Folder, rules: Rules) -> None:

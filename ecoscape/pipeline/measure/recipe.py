@@ -14,7 +14,7 @@ from ecoscape.pipeline.measure.index_sets import define_set
 from ecoscape.pipeline.measure.sounds_set import SOUNDS_SET, sounds_set
 from ecoscape.pipeline.work import Work
 from ecoscape.recordings.channels import MIXED_CHANNEL
-from ecoscape.store.settings import IMPORTED, Settings, find_settings, has_only_events
+from ecoscape.store.settings import IMPORTED, Settings, has_only_events
 
 LONGEST_LEAD_IN_SECONDS = 30
 
@@ -70,12 +70,13 @@ def _set_names(spec: str) -> list[str]:
     return [spec] if ":" in spec else [name.strip().lower() for name in spec.split(",")]
 
 
-def check_new_channel(work: Work, recordings: pd.DataFrame, rules: Rules) -> None:
+def check_new_channel(
+    settings: Settings, stored: Settings | None, recordings: pd.DataFrame, rules: Rules
+) -> None:
     """Refuse a channel that no file has, unless the study was already made with it."""
-    stored = find_settings(work.folder)
-    if stored is None or stored.channel != work.settings.channel:
+    if stored is None or stored.channel != settings.channel:
         without_rules = replace(rules, channels=rules.channels[:0])
-        refuse_absent_channel(recordings, work.settings.channel, without_rules)
+        refuse_absent_channel(recordings, settings.channel, without_rules)
 
 
 def adopt_recipe(
