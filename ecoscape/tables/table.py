@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -67,6 +67,8 @@ class Table:
     frame: pd.DataFrame
     # The cells of any rows above the column names.
     title_rows: Sequence[Sequence[str]] = ()
+    # If this is one batch of a table: gives `example_rows` of a column of the whole table.
+    examples_of: Callable[[str], pd.Series] | None = None
 
     def find(self, *aliases: str) -> str | None:
         """The column that has the first of these names, however it is spelt."""
@@ -149,7 +151,7 @@ class Table:
             return pd.DataFrame({"time": time.dt.as_unit("us"), "utc_offset": offset})
         text = self.text(column)
         try:
-            parsed = parse_times(text)
+            parsed = self._parsed_times(text)
         except AmbiguousDate as ambiguous:
             raise self.error(
                 ambiguous.line,
@@ -165,3 +167,12 @@ class Table:
                 "Write it as 2024-03-10 or 2024-03-10 05:30.",
             )
         return parsed
+
+    def _parsed_times(self, text: pd.Series) -> pd.DataFrame:
+        try:
+            return parse_times(text)
+        except AmbiguousDate:
+            if self.examples_of is None:
+                raise
+            others = self.examples_of(str(text.name)).drop(text.index, errors="ignore")
+            return parse_times(pd.concat([text, tidy_text(others)]))[: len(text)]

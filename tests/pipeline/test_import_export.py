@@ -8,6 +8,7 @@ from archives import cube_of, minutes_of, record, record_many
 
 from ecoscape import EcoscapeError, Study
 from ecoscape.errors import UsageError
+from ecoscape.pipeline.measure.minute_tables import read_minutes
 
 CLEAN = "site,time,a,b\n007,2024-03-13 05:00,1.5,2\n007,2024-03-14 05:30,-3,4\n"
 
@@ -205,3 +206,25 @@ def test_dates_and_times_in_several_columns(study, table):
         study.import_(table("site;time;a;b\nA;2024-03-10 04:00;1.200;0,5\n"))
     study.import_(table("site,date,hour,minute,second,a\nA,20240310,4,30,0,1\n"))
     assert values(study) == {"A 2024-03-10 04:30": [1]}
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M", "%d/%m/%Y,%H:%M"])
+def test_one_date_anywhere_in_a_long_table_shows_which_is_the_month(
+    tmp_path, monkeypatch, spelling
+):
+    monkeypatch.setattr("ecoscape.tables.reading._CELLS_PER_BATCH", 10)  # two rows
+    header = "site,date,time,a" if "," in spelling else "site,time,a"
+
+    def read(times, extra=""):
+        rows = "".join(f"x,{time:{spelling}},1\n" for time in times)
+        (tmp_path / "t.csv").write_text(f"{header}\n{rows}{extra}")
+        batches = read_minutes(tmp_path / "t.csv", None, "", None)
+        return [time for batch in batches for time in batch.frame["time"]]
+
+    times = [pd.Timestamp(2024, 3, day, 6) for day in (5, 6, 7, 15, 8, 9, 10)]
+    assert read(times) == times
+    with pytest.raises(EcoscapeError, match="which is the day"):
+        read(times[:3])
+    other_way = spelling.translate(str.maketrans("dm", "md"))
+    with pytest.raises(EcoscapeError, match="which is the day"):
+        read(times, f"x,{times[3]:{other_way}},1\n")

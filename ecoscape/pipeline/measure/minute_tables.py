@@ -1,7 +1,8 @@
 """Tables of indices by minute: anybody's, our own exports, and those of other programs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from ecoscape.pipeline.measure.index_columns import (
 from ecoscape.pipeline.measure.level_units import UNSTATED, can_be_pooled
 from ecoscape.pipeline.measure.sounds_set import SOUND_COLUMNS, VERSION_COLUMN, sound_column
 from ecoscape.store.settings import IMPORTED
+from ecoscape.tables.examples import example_rows
 from ecoscape.tables.numbers import LONG_MISSING_CODES, is_missing_code
 from ecoscape.tables.reading import Source, read_batches
 from ecoscape.tables.table import Table
@@ -52,7 +54,7 @@ def read_minutes(
     """A table in batches. `site` outranks its column, and `default_site` serves if it has none."""
     columns: list[str] = []
     level_units, sites_with_levels = set[str](), set[str]()
-    for batch in read_batches(path, _TEXT_COLUMNS, typed=True):
+    for batch in _batches(path):
         notes = list[str]()
         table = other_programs.as_plain_table(batch, default_site, notes)
         if table.frame.empty:
@@ -86,6 +88,17 @@ def read_minutes(
             minutes.clock_columns = following_the_clock(own, frame["site"], frame["time"])
             minutes.probability_columns = probabilities(own)
         yield minutes
+
+
+def _batches(path: Source) -> Iterator[Table]:
+    """A batch whose dates do not show which is the month has the others read, to find out."""
+    read = partial(read_batches, path, _TEXT_COLUMNS, typed=True)
+
+    @cache
+    def examples_of(column: str) -> pd.Series:
+        return pd.concat(example_rows(batch.frame[[column]]) for batch in read())[column]
+
+    return (replace(batch, examples_of=examples_of) for batch in read())
 
 
 def _with_our_spellings(table: Table, values: pd.DataFrame) -> pd.DataFrame:
