@@ -52,6 +52,8 @@ class TimedRunner(Runner):
         super().__init__(workers, progress=False)
         self.spent: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(3))
         self.tasks: dict[str, int] = defaultdict(int)
+        # By process id, since a worker that has ended can no longer be asked.
+        self._workers_cpu: dict[int, float] = {}
         self.peak, self._last = 0, self._clocks()
 
     def map(self, function: Any, tasks: Any, label: str, **options: Any) -> Iterator[Any]:
@@ -67,10 +69,10 @@ class TimedRunner(Runner):
         self.peak = max(self.peak, psutil.Process().memory_info().rss)
         return self._last - before
 
-    @staticmethod
-    def _clocks() -> np.ndarray:
-        workers = sum(sum(p.cpu_times()[:2]) for p in psutil.Process().children(recursive=True))
-        return np.array([time.perf_counter(), time.process_time(), workers])
+    def _clocks(self) -> np.ndarray:
+        for worker in psutil.Process().children(recursive=True):
+            self._workers_cpu[worker.pid] = sum(worker.cpu_times()[:2])
+        return np.array([time.perf_counter(), time.process_time(), sum(self._workers_cpu.values())])
 
 
 def real_minute(scratch: Path) -> tuple[float, dict]:

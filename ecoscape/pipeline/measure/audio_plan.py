@@ -45,12 +45,12 @@ def measure_missing(
     keep_installed_model(folder, settings)
     task = Measurer(folder, settings.profile, settings.sets, settings.lead_in).measure_audio
     done = run_on_pieces(work, task, "Measuring audio", missing, recordings, present=present)
-    rows = [row for batch in done.results for row in batch.pieces]
+    measured = PIECES.join(*(batch.pieces for batch in done.results))
     unread = [row for batch in done.results for row in batch.unread]
     return Outcome(
-        PIECES.join(pieces, PIECES.frame(rows)),
+        PIECES.join(pieces, measured),
         WAITING.join(done.waiting, WAITING.frame(unread)),
-        {row["recording"] for row in rows},
+        set(measured["recording"].tolist()),
     )
 
 

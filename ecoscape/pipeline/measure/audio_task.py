@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ecoscape.errors import EcoscapeError
 from ecoscape.flags import Status
@@ -27,6 +28,7 @@ from ecoscape.recordings.decoding import SEGMENT_SECONDS, Damaged, Segment, read
 from ecoscape.recordings.reasons import SkipReason
 from ecoscape.sounds.scoring import score_spectrogram
 from ecoscape.store.folder import Folder
+from ecoscape.store.ledger import PIECES
 from ecoscape.store.segments import write_part
 from ecoscape.store.settings import IndexSet
 from ecoscape.store.variables import LEVELS_SET, compact_spectra
@@ -44,8 +46,9 @@ _NO_SCORES = np.full(len(SOUND_COLUMNS), np.nan, np.float32)
 
 @dataclass
 class Measured:
-    pieces: list[dict] = field(default_factory=list)
-    unread: list[dict] = field(default_factory=list)
+    # Rows of PIECES. As a table, because the driver holds those of a million files.
+    pieces: pd.DataFrame
+    unread: list[dict]
 
 
 @dataclass
@@ -67,20 +70,20 @@ class Measurer:
         """Write one part for each layer. A piece that cannot be reached is left out of them."""
         rows: dict[str, list[dict]] = defaultdict(list)
         pieces: dict[str, list[dict]] = defaultdict(list)
-        done = Measured()
+        written, unread = list[dict](), list[dict]()
         for piece in batch:
             try:
                 measured = self._measure_piece(piece)
             except Unavailable as error:
                 cause = cause_alone(error, piece.location)
-                done.unread.append(waiting_row(piece, SkipReason.UNREADABLE, cause))
+                unread.append(waiting_row(piece, SkipReason.UNREADABLE, cause))
                 continue
             for layer, segments in measured.rows.items():
                 rows[layer] += segments
                 pieces[layer].append(_ledger_row(piece, measured, layer))
         for layer in pieces:
-            done.pieces += write_part(self.folder, layer, _columns(rows[layer]), pieces[layer])
-        return done
+            written += write_part(self.folder, layer, _columns(rows[layer]), pieces[layer])
+        return Measured(PIECES.frame(written), unread)
 
     def _measure_piece(self, piece: Piece) -> MeasuredPiece:
         found = MeasuredPiece({name: [] for name in piece.layers}, dict.fromkeys(piece.layers, ""))
