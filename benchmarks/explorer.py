@@ -47,11 +47,10 @@ def time_pages(page: Page, url: str) -> None:
     time_step(page, "open", open_explorer)
     for name in page.locator("nav [data-page]").evaluate_all("all => all.map(b => b.dataset.page)"):
         time_step(page, name, partial(page.click, f"nav [data-page={name}]"))
-        if name == "days" and page.locator("[data-do=like]:visible").count():
-            time_step(page, "  find similar", find_similar)
-            page.click("nav [data-page=days]")
         time_step(page, "  next minute or event", press("ArrowRight"))
         time_step(page, "  next day or cluster", press("ArrowDown"))
+        if name == "days" and page.locator("[data-do=like]:visible").count():
+            time_step(page, "  find similar", find_similar)
 
 
 def time_study(study: str) -> None:
