@@ -48,6 +48,11 @@ def decimal_commas_in(columns: list[pd.Series]) -> DecimalCommas:
     return DecimalCommas.NONE
 
 
+def has_doubtful_marks(cells: pd.Series) -> bool:
+    """Whether any is like `1,200` or `1.200`, which only other cells can explain."""
+    return any_cell_has(cells, rf"^\D?(?:{_COMMA_EITHER_WAY}|{_POINT_EITHER_WAY})$")
+
+
 class AmbiguousNumber(Exception):
     def __init__(self, line: int) -> None:
         self.line = line

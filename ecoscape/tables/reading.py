@@ -32,6 +32,7 @@ _HEAD_BYTES = 1 << 20
 _HEADER_WITHIN_ROWS = 40
 _CELLS_PER_BATCH = 6_000_000
 _NUMBER_OR_DATE = r"[-+]?\d[-+\d.,:/T ]*"
+_QUOTED_WITH_COMMA = r'"[-+]?[\d.]+,\d[\d.,]*"'
 _BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan"]
 
 
@@ -138,10 +139,11 @@ def _text_tables(
     file: IO[bytes], head: bytes, name: str, expect: set[str], header: bool, typed: bool
 ) -> Iterator[Table]:
     decoded = _decoded(head)
-    layout = _find_layout(decoded.unicode_markup or "", name, expect, header)
+    first_lines = decoded.unicode_markup or ""
+    layout = _find_layout(first_lines, name, expect, header)
     width = len(layout.names)
     # Decimal commas are judged by `Table.numbers`, which must see every cell as it was typed.
-    typed &= layout.separator == "," or b"," not in head
+    typed &= not re.search(_QUOTED_WITH_COMMA if layout.separator == "," else ",", first_lines)
     numeric = [i for i, n in enumerate(layout.names) if typed and column_key(n) not in expect]
     with io.TextIOWrapper(file, decoded.original_encoding or "utf-8") as text:
         if text.read(1) != "\ufeff":

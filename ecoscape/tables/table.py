@@ -17,9 +17,10 @@ from ecoscape.tables.numbers import (
     AmbiguousNumber,
     DecimalCommas,
     decimal_commas_in,
+    has_doubtful_marks,
     parse_numbers,
 )
-from ecoscape.tables.times import AmbiguousDate, parse_times
+from ecoscape.tables.times import AmbiguousDate, MixedDates, has_year_last, parse_times
 
 TEXT = pd.api.types.pandas_dtype("str")
 
@@ -67,8 +68,8 @@ class Table:
     frame: pd.DataFrame
     # The cells of any rows above the column names.
     title_rows: Sequence[Sequence[str]] = ()
-    # If this is one batch of a table: gives `example_rows` of a column of the whole table.
-    examples_of: Callable[[str], pd.Series] | None = None
+    # If this is a batch of a table: gives the `example_rows` of the whole of it.
+    examples: Callable[[], "Table"] | None = None
 
     def find(self, *aliases: str) -> str | None:
         """The column that has the first of these names, however it is spelt."""
@@ -109,9 +110,12 @@ class Table:
             return pd.Series(float("nan"), self.frame.index)
         if pd.api.types.is_numeric_dtype(cells := self.frame[column]):
             return cells.astype(float)
-        text = tidy_text(cells)
+        text, in_table = tidy_text(cells), self._decimal_commas
+        if self.examples and has_doubtful_marks(text):
+            examples = self.examples()
+            text, in_table = _with_examples(text, examples), examples._decimal_commas
         try:
-            values = parse_numbers(text, self._decimal_commas)
+            values = parse_numbers(text, in_table)
         except AmbiguousNumber as ambiguous:
             raise self.error(
                 ambiguous.line,
@@ -126,7 +130,7 @@ class Table:
             raise self.error(
                 line, f"{column} is {text[line]!r}, which is not a number. Mend or empty the cell."
             )
-        return values
+        return values.iloc[: len(cells)]
 
     @cached_property
     def _decimal_commas(self) -> DecimalCommas:
@@ -150,13 +154,21 @@ class Table:
             )
             return pd.DataFrame({"time": time.dt.as_unit("us"), "utc_offset": offset})
         text = self.text(column)
+        if self.examples and has_year_last(text):
+            text = _with_examples(text, self.examples())
         try:
-            parsed = self._parsed_times(text)
+            parsed = parse_times(text)
         except AmbiguousDate as ambiguous:
             raise self.error(
                 ambiguous.line,
                 f"{column} is {text[ambiguous.line]!r}, which does not show which is the day and "
                 "which the month. Write dates as 2024-03-10.",
+            ) from None
+        except MixedDates as mixed:
+            raise self.error(
+                mixed.month_first,
+                f"{column} is {text[mixed.month_first]!r}, with the month first, but line "
+                f"{mixed.day_first} has {text[mixed.day_first]!r}. Write dates as 2024-03-10.",
             ) from None
         wrong = parsed["time"].isna() & ~text.str.lower().isin(MISSING_WORDS)
         if wrong.any():
@@ -166,13 +178,9 @@ class Table:
                 f"{column} is {text[line]!r}, which is not a date or time. "
                 "Write it as 2024-03-10 or 2024-03-10 05:30.",
             )
-        return parsed
+        return parsed.iloc[: len(self.frame)]
 
-    def _parsed_times(self, text: pd.Series) -> pd.DataFrame:
-        try:
-            return parse_times(text)
-        except AmbiguousDate:
-            if self.examples_of is None:
-                raise
-            others = self.examples_of(str(text.name)).drop(text.index, errors="ignore")
-            return parse_times(pd.concat([text, tidy_text(others)]))[: len(text)]
+
+def _with_examples(cells: pd.Series, examples: Table) -> pd.Series:
+    """A batch's cells, and then the examples that other batches give of the same column."""
+    return pd.concat([cells, examples.text(str(cells.name)).drop(cells.index, errors="ignore")])

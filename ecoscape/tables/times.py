@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from ecoscape.tables.numbers import any_cell_has
+
 _CLOCK = r"\d:\d\d(?::\d\d(?:\.\d+)?)?|T\d{6}"
 _ZONE = r"\s*(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)$"
 _OFFSET_PARTS = r"(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?$"
@@ -14,6 +16,16 @@ _SPREADSHEET_EPOCH = pd.Timestamp("1899-12-30")
 class AmbiguousDate(Exception):
     def __init__(self, line: int) -> None:
         self.line = line
+
+
+class MixedDates(Exception):
+    def __init__(self, day_first: int, month_first: int) -> None:
+        self.day_first, self.month_first = day_first, month_first
+
+
+def has_year_last(text: pd.Series) -> bool:
+    """Whether any date is like `03/04/2024`, whose order the whole column must agree on."""
+    return any_cell_has(text, _YEAR_LAST)
 
 
 def parse_times(text: pd.Series) -> pd.DataFrame:
@@ -61,6 +73,9 @@ def _other_spellings(text: pd.Series) -> pd.Series:
 
 def _day_comes_first(parts: pd.DataFrame) -> bool:
     a, b = parts["a"].astype(int), parts["b"].astype(int)
+    by_day, by_month = (a > 12) & (b <= 12), (a <= 12) & (b > 12)
+    if by_day.any() and by_month.any():
+        raise MixedDates(by_day.idxmax(), by_month.idxmax())
     day_first = (a > 12).any() or (parts["mark"] == ".").all()
     if day_first == (b > 12).any() and (a != b).any():
         raise AmbiguousDate((a != b).idxmax())

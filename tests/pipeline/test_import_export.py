@@ -226,5 +226,5 @@ def test_one_date_anywhere_in_a_long_table_shows_which_is_the_month(
     with pytest.raises(EcoscapeError, match="which is the day"):
         read(times[:3])
     other_way = spelling.translate(str.maketrans("dm", "md"))
-    with pytest.raises(EcoscapeError, match="which is the day"):
+    with pytest.raises(EcoscapeError, match="with the month first"):
         read(times, f"x,{times[3]:{other_way}},1\n")

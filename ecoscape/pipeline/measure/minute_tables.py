@@ -1,5 +1,6 @@
 """Tables of indices by minute: anybody's, our own exports, and those of other programs."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -23,7 +24,7 @@ from ecoscape.store.settings import IMPORTED
 from ecoscape.tables.examples import example_rows
 from ecoscape.tables.numbers import LONG_MISSING_CODES, is_missing_code
 from ecoscape.tables.reading import Source, read_batches
-from ecoscape.tables.table import Table
+from ecoscape.tables.table import TEXT, Table
 from ecoscape.words import first_few, listed
 
 _SITE = ("site", "site name", "site id")
@@ -91,14 +92,16 @@ def read_minutes(
 
 
 def _batches(path: Source) -> Iterator[Table]:
-    """A batch whose dates do not show which is the month has the others read, to find out."""
+    """The table is read once more if a batch has cells such as `1.200` or `03/04/2024`."""
     read = partial(read_batches, path, _TEXT_COLUMNS, typed=True)
 
     @cache
-    def examples_of(column: str) -> pd.Series:
-        return pd.concat(example_rows(batch.frame[[column]]) for batch in read())[column]
+    def examples() -> Table:
+        typed = ["number", "datetime", "datetimetz"]
+        texts = (batch.frame.select_dtypes(exclude=typed).astype(TEXT) for batch in read())
+        return Table(os.fspath(path), pd.concat(map(example_rows, texts)))
 
-    return (replace(batch, examples_of=examples_of) for batch in read())
+    return (replace(batch, examples=examples) for batch in read())
 
 
 def _with_our_spellings(table: Table, values: pd.DataFrame) -> pd.DataFrame:

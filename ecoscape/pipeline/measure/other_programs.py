@@ -1,5 +1,6 @@
 """The index tables of AnalysisPrograms and Kaleidoscope, rewritten as plain tables of minutes."""
 
+from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
@@ -52,7 +53,7 @@ def as_plain_table(table: Table, default_site: str, notes: list[str]) -> Table:
 
 def _from_analysis_programs(table: Table, site: str) -> Table:
     is_filler = table.text(table.find("FileName")).str.fullmatch(_MISSING_ROW)
-    table = Table(table.name, table.frame[~is_filler])
+    table = replace(table, frame=table.frame[~is_filler])
     offsets = _offsets(table, table.require("ResultStartSeconds", "StartOffset"))
     starts = _recording_starts(table, offsets)
     length = table.find("SegmentDurationSeconds", "SegmentDuration")
@@ -108,7 +109,7 @@ def _from_kaleidoscope(table: Table, default_site: str, notes: list[str]) -> Tab
     first = channels == channels.groupby(files).transform("min")
     if not first.all():
         notes.append(f"{table.name}: of a recording's channels, only the first is taken.")
-    table, folders, files = Table(table.name, table.frame[first]), folders[first], files[first]
+    table, folders, files = replace(table, frame=table.frame[first]), folders[first], files[first]
 
     times = _kaleidoscope_times(table, files)
     added = {
@@ -119,7 +120,8 @@ def _from_kaleidoscope(table: Table, default_site: str, notes: list[str]) -> Tab
     if not table.find("site"):
         added["site"] = folders.map({f: _site_of_folder(f, default_site) for f in folders.unique()})
     replaced = [table.find(name) for name in ("DATE", "TIME", "INDIR", "FOLDER", "IN FILE")]
-    return Table(table.name, table.frame.drop(columns=list(filter(None, replaced))).assign(**added))
+    frame = table.frame.drop(columns=list(filter(None, replaced)))
+    return replace(table, frame=frame.assign(**added))
 
 
 def _kaleidoscope_times(table: Table, files: pd.Series) -> pd.DataFrame:

@@ -1,0 +1,80 @@
+"""A table of indices reads the same, wherever its batches fall."""
+
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ecoscape import EcoscapeError
+from ecoscape.pipeline.measure.minute_tables import read_minutes
+from ecoscape.tables import reading
+
+NUMBERS = ["7", "", "1.200", "1,200", "-1,200", "0,25", "2,5", "2.5", "1.200,5", "1,200.5"]
+DATES = ["03/04/2024", "13/04/2024", "04/13/2024", "04/04/2024", "03.04.2024", "2024-04-03"]
+# The cells that each column of each kind of table may have.
+KINDS = [
+    {"site": ["x"], "time": [f"{date} 05:00" for date in DATES], "a": ["1"], "b": ["2"]},
+    {"site": ["x"], "date": DATES, "time": ["05:00"], "a": ["1"], "b": ["2"]},
+    {"site": ["x"], "time": ["2024-04-03 05:00"], "a": NUMBERS, "b": NUMBERS},
+    {"IN FILE": ["x.wav"], "DATE": DATES, "TIME": ["05:00:00"], "a": NUMBERS, "b": ["2"]},
+]
+
+
+@st.composite
+def tables(draw):
+    """A column keeps to a few of its cells, or nearly every table would be refused."""
+    columns, rows = draw(st.sampled_from(KINDS)), draw(st.integers(2, 5))
+    cells = {}
+    for name, choices in columns.items():
+        few = draw(st.lists(st.sampled_from(choices), min_size=1, max_size=3))
+        cells[name] = draw(st.lists(st.sampled_from(few), min_size=rows, max_size=rows))
+    return pd.DataFrame(cells)
+
+
+def read(cells, rows_in_a_batch, separator=";"):
+    size = rows_in_a_batch * (cells.shape[1] + 1)
+    with tempfile.TemporaryDirectory() as home, patch.object(reading, "_CELLS_PER_BATCH", size):
+        cells.to_csv(path := Path(home, "table.csv"), sep=separator, index=False)
+        batches = read_minutes(path, None, "x", ["a", "b"])
+        return pd.concat(batch.frame.join(batch.values) for batch in batches)
+
+
+def minutes(**columns):
+    return pd.DataFrame({"site": "x", "time": "2024-04-03 05:00", "a": "1", "b": "2"} | columns)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(tables(), st.integers(1, 3), st.sampled_from(";,"))
+def test_the_size_of_the_batches_changes_nothing(cells, rows, separator):
+    try:
+        whole = read(cells, 100, separator)
+    except EcoscapeError:
+        with pytest.raises(EcoscapeError):
+            read(cells, rows, separator)
+    else:
+        pd.testing.assert_frame_equal(read(cells, rows, separator), whole)
+
+
+def test_another_batch_shows_what_a_mark_means():
+    assert read(minutes(a=["1.200", "1.300,5"]), 1)["a"].tolist() == [1200, 1300.5]
+    assert read(minutes(a=["1,200", "1,300"], b=["0,25", "2"]), 1)["a"].tolist() == [1.2, 1.3]
+
+
+def test_decimal_commas_in_quotes_put_a_point_in_doubt():
+    """As an online spreadsheet saves a table in German."""
+    with pytest.raises(EcoscapeError, match="decimals or thousands"):
+        read(minutes(a=["950", "1.200"], b="0,25"), 100, ",")
+
+
+def test_batches_with_the_day_first_and_the_month_first_are_refused():
+    with pytest.raises(EcoscapeError, match=r"line 3: .* month first, but line 2 has '13/04/2024"):
+        read(minutes(time=["13/04/2024 05:00", "04/14/2024 05:00"]), 1)
+
+
+def test_kaleidoscopes_dates_are_judged_by_the_whole_table():
+    cells = minutes(DATE=["03/04/2024", "13/04/2024"], time="05:00:00", IN_FILE=["x.wav", "y.wav"])
+    assert read(cells, 1)["time"].dt.day.tolist() == [3, 13]
