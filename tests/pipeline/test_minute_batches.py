@@ -78,3 +78,18 @@ def test_batches_with_the_day_first_and_the_month_first_are_refused():
 def test_kaleidoscopes_dates_are_judged_by_the_whole_table():
     cells = minutes(DATE=["03/04/2024", "13/04/2024"], time="05:00:00", IN_FILE=["x.wav", "y.wav"])
     assert read(cells, 1)["time"].dt.day.tolist() == [3, 13]
+
+
+@pytest.mark.parametrize("rows_in_a_batch", [1, 3, 4])
+def test_kaleidoscopes_rows_of_one_recording_stay_together(rows_in_a_batch):
+    """Together they show which channel is the first, and that TIME is the recording's start."""
+    rows = [
+        (f"{hour}.wav", channel, offset, "2024-04-03", f"0{hour}:00:00", channel, 2)
+        for hour in (5, 6)
+        for channel in (0, 1)
+        for offset in (0, 60)
+    ]
+    cells = pd.DataFrame(rows, columns=["IN FILE", "CHANNEL", "OFFSET", "DATE", "TIME", "a", "b"])
+    found = read(cells, rows_in_a_batch)
+    assert found["time"].dt.strftime("%H:%M").tolist() == ["05:00", "05:01", "06:00", "06:01"]
+    assert found["a"].tolist() == [0] * 4

@@ -55,7 +55,7 @@ def read_minutes(
     """A table in batches. `site` outranks its column, and `default_site` serves if it has none."""
     columns: list[str] = []
     level_units, sites_with_levels = set[str](), set[str]()
-    for batch in _batches(path):
+    for batch in other_programs.with_whole_recordings(_batches(path)):
         notes = list[str]()
         table = other_programs.as_plain_table(batch, default_site, notes)
         if table.frame.empty:

@@ -1,5 +1,6 @@
 """The index tables of AnalysisPrograms and Kaleidoscope, rewritten as plain tables of minutes."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -35,6 +36,23 @@ ANALYSIS_PROGRAMS_INDICES = {
 }
 # The FileName of the rows with which ConcatenateIndexFiles fills the gaps between recordings.
 _MISSING_ROW = r"(?i)<missing\W+row>"
+
+
+def with_whole_recordings(batches: Iterable[Table]) -> Iterator[Table]:
+    """Kaleidoscope's rows of one recording are judged together, so no batch ends among them."""
+    waiting = None
+    for batch in batches:
+        if not (column := batch.find("IN FILE")):
+            yield batch
+        elif waiting is None:
+            waiting = batch
+        else:
+            rows = waiting.frame
+            of_last = rows[column].isin(rows[column].tail(1))
+            yield replace(batch, frame=rows[~of_last])
+            waiting = replace(batch, frame=pd.concat([rows[of_last], batch.frame]))
+    if waiting:
+        yield waiting
 
 
 def as_plain_table(table: Table, default_site: str, notes: list[str]) -> Table:
