@@ -35,11 +35,11 @@ def tables(draw):
     return pd.DataFrame(cells)
 
 
-def read(cells, rows_in_a_batch, separator=";"):
+def read(cells, rows_in_a_batch, separator=";", indices=("a", "b")):
     size = rows_in_a_batch * (cells.shape[1] + 1)
     with tempfile.TemporaryDirectory() as home, patch.object(reading, "_CELLS_PER_BATCH", size):
         cells.to_csv(path := Path(home, "table.csv"), sep=separator, index=False)
-        batches = read_minutes(path, None, "x", ["a", "b"])
+        batches = read_minutes(path, None, "x", indices)
         return pd.concat(batch.frame.join(batch.values) for batch in batches)
 
 
@@ -93,3 +93,19 @@ def test_kaleidoscopes_rows_of_one_recording_stay_together(rows_in_a_batch):
     found = read(cells, rows_in_a_batch)
     assert found["time"].dt.strftime("%H:%M").tolist() == ["05:00", "05:01", "06:00", "06:01"]
     assert found["a"].tolist() == [0] * 4
+
+
+@pytest.mark.parametrize("rows_in_a_batch", [1, 3, 4])
+@pytest.mark.parametrize("offsets_run_on", [False, True])
+def test_analysis_programs_joined_recordings_are_placed_by_the_whole_table(
+    rows_in_a_batch, offsets_run_on
+):
+    rows = [
+        (f"x_20240403_0{5 + hour}0000.wav", minute * 60 + hour * 3600 * offsets_run_on, -70, 5)
+        for hour in (0, 1, 2)
+        for minute in (0, 1)
+    ]
+    cells = pd.DataFrame(rows, columns=["FileName", "ResultStartSeconds", "BackgroundNoise", "Snr"])
+    found = read(cells, rows_in_a_batch, indices=["BGN", "SNR"])
+    expected = ["05:00", "05:01", "06:00", "06:01", "07:00", "07:01"]
+    assert found["time"].dt.strftime("%H:%M").tolist() == expected

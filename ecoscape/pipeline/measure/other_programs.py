@@ -1,6 +1,6 @@
 """The index tables of AnalysisPrograms and Kaleidoscope, rewritten as plain tables of minutes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -38,11 +38,14 @@ ANALYSIS_PROGRAMS_INDICES = {
 _MISSING_ROW = r"(?i)<missing\W+row>"
 
 
-def with_whole_recordings(batches: Iterable[Table]) -> Iterator[Table]:
-    """Kaleidoscope's rows of one recording are judged together, so no batch ends among them."""
+def with_whole_recordings(batches: Iterator[Table]) -> Iterator[Table]:
+    """The rows of one recording are judged together, so no batch ends among them."""
     waiting = None
     for batch in batches:
-        if not (column := batch.find("IN FILE")):
+        if _is_from_analysis_programs(batch):
+            # Only all its recordings show where offsets count from, and it holds just one site.
+            yield replace(batch, frame=pd.concat([batch.frame, *(rest.frame for rest in batches)]))
+        elif not (column := batch.find("IN FILE")):
             yield batch
         elif waiting is None:
             waiting = batch
@@ -62,11 +65,15 @@ def as_plain_table(table: Table, default_site: str, notes: list[str]) -> Table:
             f"{table.name} holds one of AnalysisPrograms' spectral indices. Import its summary "
             "instead, whose name ends in .Indices.csv."
         )
-    if table.find("BackgroundNoise") and table.find("ResultStartSeconds", "StartOffset"):
+    if _is_from_analysis_programs(table):
         return _from_analysis_programs(table, default_site)
     if table.find("IN FILE"):
         return _from_kaleidoscope(table, default_site, notes)
     return table
+
+
+def _is_from_analysis_programs(table: Table) -> bool:
+    return bool(table.find("BackgroundNoise") and table.find("ResultStartSeconds", "StartOffset"))
 
 
 def _from_analysis_programs(table: Table, site: str) -> Table:
