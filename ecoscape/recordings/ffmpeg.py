@@ -74,7 +74,7 @@ class Ffmpeg(Track):
         self.close()
         self._file.seek(0)
         demuxer = FORMATS[self.format][1]
-        self._container = av.open(self._file, "r", demuxer, metadata_errors="replace")
+        self._container = av.open(self._file, "r", demuxer)
         streams = self._container.streams
         if any(not s.disposition & s.disposition.attached_pic for s in streams.video):
             raise Unusable(reason(SkipReason.UNSUPPORTED_FORMAT, "video", "FFmpeg"))
@@ -113,7 +113,9 @@ class Ffmpeg(Track):
             self._keep_tags(stream)
 
     def _keep_tags(self, stream: Any) -> None:
-        tags = {k.lower(): v for k, v in (stream.metadata | self._container.metadata).items()}
+        # PyAV turns bytes that are not UTF-8 into characters that cannot be stored.
+        found = stream.metadata | self._container.metadata
+        tags = {key.lower(): text.encode(errors="replace").decode() for key, text in found.items()}
         seconds = float((stream.duration or 0) * stream.time_base)
         tags["seconds"] = str(min(max(seconds, 0), MAX_DAYS * 86_400))
         start, end = self._index_box() or (0, 0)

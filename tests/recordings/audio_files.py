@@ -148,7 +148,7 @@ def by_ffmpeg(samples, format="ipod", codec="aac", rate=RATE, tags=None, handler
         container.metadata.update(tags or {})
         stream = container.add_stream(codec, rate=rate, layout=layout, bit_rate=32_000)
         if codec == "wavpack":
-            stream.format = "s16p"
+            stream.codec_context.format = "s16p"
         if handler:
             stream.metadata["handler_name"] = handler
         frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), format="s16", layout=layout)

@@ -82,6 +82,13 @@ def test_creation_times_and_positions(tmp_path):
     assert found({"location": "+42.5000-076.5000/"}).longitude == -76.5
 
 
+def test_tags_that_are_not_utf8_cost_neither_the_sound_nor_the_time(tmp_path):
+    tags = {"creation_time": "2024-03-10T05:30:00Z", "comment": "for_t", "artist": "for_t"}
+    data = by_ffmpeg(sound(10), tags=tags, handler="for_t")
+    header = header_of(save(tmp_path, data.replace(b"for_t", "forêt".encode("latin-1")), "a.m4a"))
+    assert (header.problem, header.stamp) == (None, (DAWN, 0))
+
+
 def test_damage_never_moves_later_sound(tmp_path):
     def holed(data):
         at = len(data) // 4
