@@ -5,6 +5,7 @@ import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from archives import cube_of, record, record_many, sound
 from ecoscape import Study
 from ecoscape.execution.runner import Runner
 from ecoscape.pipeline import reconcile
+from ecoscape.pipeline.layout import writing
 from ecoscape.pipeline.work import working
 from ecoscape.store import checksums, runs, segments
 from ecoscape.store.damage import Damaged
@@ -246,14 +248,22 @@ def test_another_machines_measurement_of_the_same_audio_is_kept(nightly):
     assert ours["recording"].iloc[0] not in set(segments.read_pieces(folder)["recording"])
 
 
+@pytest.mark.parametrize("killed", [False, True])
 def test_days_that_a_sync_brings_without_their_axes_are_written_again(
-    nightly, unjoined, joined_elsewhere
+    nightly, unjoined, joined_elsewhere, killed
 ):
     before, after = joined_elsewhere
     bring(Path(nightly.folder.location), after, before.keys() | after.keys())
     # As if a run on this machine had written its own axes last.
     axes = checksums.parse_json(nightly.folder, "axes", before["ledger/axes.json"])
     checksums.write_json(nightly.folder, "ledger/axes.json", axes)
-    nightly.refresh()
+    if killed:  # With the axes grown, but no day written. The next run verifies no chunks.
+        stop = mock.patch.object(writing, "_write", side_effect=KeyboardInterrupt)
+        with stop, pytest.raises(KeyboardInterrupt):
+            nightly.refresh()
+        with working(nightly.folder, Runner()) as work:
+            reconcile.reconcile_cube(work, decode=False)
+    else:
+        nightly.refresh()
     assert nightly.check()["ok"]
     xr.testing.assert_equal(cube_of(nightly), cube_of(Study(unjoined / "at once")))

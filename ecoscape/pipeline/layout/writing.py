@@ -63,7 +63,7 @@ def lay_out(
         needed = rows[rows_in(rows, todo.assign(day=day_number(todo["day"])), _KEY)]
         parts = needed.filter(regex="^part( |$)").to_numpy().ravel()
         require_parts(folder, pieces[pieces["part"].isin(parts)])
-    if len(stale) or len(fresh) or moved:
+    if len(stale) or len(todo) or moved:
         DAYS.write(folder, DAYS.join(kept, stale, fresh[~rows_in(fresh, stale, _KEY)]))
     cube.erase(cube.variables, site_days(stale))
     cube.erase_groups(moved)
