@@ -313,10 +313,14 @@ def _once_per_selection(table: Table) -> Table:
     """Raven lists a selection once for each view, each with the measures of that view."""
     if not has_several_views(table):
         return table
-    keys = [
-        table.find(*aliases) for aliases in (["Selection"], _ALIASES["start"], _ALIASES["file"])
-    ]
-    number = table.frame.groupby([key for key in keys if key], sort=False).ngroup()
+
+    def cells_of(*names: Sequence[str]) -> list[pd.Series]:
+        return [table.frame[column] for aliases in names if (column := table.find(*aliases))]
+
+    selection = cells_of(["Selection"], _ALIASES["start"], _ALIASES["file"])
+    # Tables that were pasted together each count from 1. No view lists one selection twice.
+    repeat = table.frame.groupby([*selection, *cells_of(["View"], ["Channel"])]).cumcount()
+    number = table.frame.groupby([*selection, repeat], sort=False).ngroup()
     if number.is_unique:
         return table
     merged = table.frame.mask(table.frame == "").groupby(number).first().fillna("")

@@ -96,9 +96,10 @@ def test_a_late_batch_decides_the_spelling_and_the_decimal_mark(tmp_path):
     assert set(events["label"]) == {"Wren"}
 
 
-def test_raven_tables_that_were_pasted_together_keep_every_selection(tmp_path):
+@pytest.mark.parametrize("views", [["Spectrogram 1"], ["Waveform 1", "Spectrogram 1"]])
+def test_raven_tables_that_were_pasted_together_keep_every_selection(tmp_path, views):
     """Each of them numbered its selections from 1."""
     header = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tSpecies\n"
-    rows = [f"1\tSpectrogram 1\t1\t0\t3\t{label}\n" for label in ("Wren", "Robin")]
+    rows = [f"1\t{view}\t1\t0\t3\t{label}\n" for label in ("Wren", "Robin") for view in views]
     (tmp_path / "table.txt").write_text(header + "".join(rows))
     assert read_events(tmp_path / "table.txt").events["label"].tolist() == ["Wren", "Robin"]
