@@ -12,6 +12,7 @@ from matplotlib.text import Text
 
 # The first that is installed is used; later ones supply the letters that it lacks.
 _USUAL = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans")
+_GENERIC = "sans-serif"
 # What Matplotlib raises for a file that it cannot use, such as a font of coloured bitmaps.
 _UNUSABLE = (OSError, RuntimeError, ValueError)
 
@@ -33,7 +34,12 @@ def any_weight() -> Iterator[None]:
         log.removeFilter(is_worth_saying)
 
 
-def usual_families() -> list[str]:
+def font_settings() -> dict[str, list[str]]:
+    """An SVG only names its fonts, so it ends with some for a machine that has other ones."""
+    return {"font.family": [*_usual_families(), _GENERIC], "font.sans-serif": list(_USUAL)}
+
+
+def _usual_families() -> list[str]:
     installed = set(fontManager.get_font_names())
     return [name for name in _USUAL if name in installed]
 
@@ -42,7 +48,7 @@ def supply_missing_letters(figure: Figure) -> None:
     """Give the figure's texts further fonts, for the letters that the usual ones lack."""
     texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
     missing = {c for text in texts for c in text.get_text() if c.isprintable()}
-    families = usual_families()
+    families = _usual_families()
     for family in families:
         missing -= _letters_in(family, missing)
     for family in _further_families() if missing else ():
@@ -52,7 +58,7 @@ def supply_missing_letters(figure: Figure) -> None:
         if not missing:
             break
     for text in texts:
-        text.set_fontfamily(families)
+        text.set_fontfamily([*families, _GENERIC])
     if missing:
         _log.warning(
             "No font on this machine has %s, so the figure shows boxes there. Install a font for "

@@ -46,7 +46,7 @@ def typesetting() -> Iterator[None]:
     from ecoscape.plots import fonts
 
     settings: Any = {
-        "font.family": fonts.usual_families(),
+        **fonts.font_settings(),
         "text.parse_math": False,
         "svg.fonttype": "none",
         "svg.hashsalt": "ecoscape",

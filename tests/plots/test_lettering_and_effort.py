@@ -56,6 +56,12 @@ def test_a_font_of_any_name_supplies_a_missing_letter(tmp_path, monkeypatch, cap
     assert caplog.text == ""
 
 
+def test_an_svg_names_fonts_for_a_machine_that_lacks_this_ones():
+    svg = saving.as_file(drawn(title="Río", tick="dawn"), "svg").decode()
+    named = re.findall(r'font-family: ([^;"]+)', svg)
+    assert named and all("'Arial'" in fonts and fonts.endswith("sans-serif") for fonts in named)
+
+
 def test_long_names_that_begin_alike_keep_their_own_entries():
     names = [f"{'eastern yellow robin, ' * 3}{end}" for end in ("near", "far")]
     plot = drawn(keys=list(map(Key, names, ("#FF0000", "#0000FF"))))
