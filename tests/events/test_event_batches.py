@@ -2,16 +2,15 @@
 
 import tempfile
 from pathlib import Path
-from unittest.mock import patch
 
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from table_batches import batches_of, tables
 
 from ecoscape import EcoscapeError
 from ecoscape.events.tables import read_events
-from ecoscape.tables import reading
 
 LABELS = ["Wren", "wren", "WREN", "wren.", "a", "A", "nocall", ""]
 SECONDS = [
@@ -55,24 +54,13 @@ KINDS = [
 ]
 
 
-@st.composite
-def tables(draw):
-    """A column keeps to a few of its cells, or nearly every table would be refused."""
-    columns, rows = draw(st.sampled_from(KINDS)), draw(st.integers(2, 6))
-    cells = {}
-    for name, choices in columns.items():
-        few = draw(st.lists(st.sampled_from(choices), min_size=1, max_size=3))
-        cells[name] = draw(st.lists(st.sampled_from(few), min_size=rows, max_size=rows))
-    return pd.DataFrame(cells)
-
-
 def in_batches(path, rows, columns):
-    with patch.object(reading, "_CELLS_PER_BATCH", rows * (columns + 1)):
+    with batches_of(rows, columns):
         return read_events(path)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(tables(), st.integers(1, 3))
+@given(tables(KINDS, most_rows=6), st.integers(1, 3))
 def test_the_size_of_the_batches_changes_nothing(cells, rows):
     with tempfile.TemporaryDirectory() as home:
         cells.to_csv(path := Path(home, "table.csv"), sep=";", index=False)

@@ -2,16 +2,15 @@
 
 import tempfile
 from pathlib import Path
-from unittest.mock import patch
 
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from table_batches import batches_of, tables
 
 from ecoscape import EcoscapeError
 from ecoscape.pipeline.measure.minute_tables import read_minutes
-from ecoscape.tables import reading
 
 NUMBERS = ["7", "", "1.200", "1,200", "-1,200", "0,25", "2,5", "2.5", "1.200,5", "1,200.5"]
 DATES = ["03/04/2024", "13/04/2024", "04/13/2024", "04/04/2024", "03.04.2024", "2024-04-03"]
@@ -24,20 +23,8 @@ KINDS = [
 ]
 
 
-@st.composite
-def tables(draw):
-    """A column keeps to a few of its cells, or nearly every table would be refused."""
-    columns, rows = draw(st.sampled_from(KINDS)), draw(st.integers(2, 5))
-    cells = {}
-    for name, choices in columns.items():
-        few = draw(st.lists(st.sampled_from(choices), min_size=1, max_size=3))
-        cells[name] = draw(st.lists(st.sampled_from(few), min_size=rows, max_size=rows))
-    return pd.DataFrame(cells)
-
-
 def read(cells, rows_in_a_batch, separator=";", indices=("a", "b")):
-    size = rows_in_a_batch * (cells.shape[1] + 1)
-    with tempfile.TemporaryDirectory() as home, patch.object(reading, "_CELLS_PER_BATCH", size):
+    with tempfile.TemporaryDirectory() as home, batches_of(rows_in_a_batch, cells.shape[1]):
         cells.to_csv(path := Path(home, "table.csv"), sep=separator, index=False)
         batches = read_minutes(path, None, "x", indices)
         return pd.concat(batch.frame.join(batch.values) for batch in batches)
@@ -48,7 +35,7 @@ def minutes(**columns):
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
-@given(tables(), st.integers(1, 3), st.sampled_from(";,"))
+@given(tables(KINDS, most_rows=5), st.integers(1, 3), st.sampled_from(";,"))
 def test_the_size_of_the_batches_changes_nothing(cells, rows, separator):
     try:
         whole = read(cells, 100, separator)
