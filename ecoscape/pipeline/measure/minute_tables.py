@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -92,8 +93,12 @@ def read_minutes(
 
 
 def _batches(path: Source) -> Iterator[Table]:
-    """The table is read once more if a batch has cells such as `1.200` or `03/04/2024`."""
+    """A long table is read once more if a batch has cells such as `1.200` or `03/04/2024`."""
     read = partial(read_batches, path, _TEXT_COLUMNS, typed=True)
+    batches = read()
+    opening = list(islice(batches, 2))
+    if len(opening) == 1:
+        return iter(opening)
 
     @cache
     def examples() -> Table:
@@ -101,7 +106,8 @@ def _batches(path: Source) -> Iterator[Table]:
         texts = (batch.frame.select_dtypes(exclude=typed).astype(TEXT) for batch in read())
         return Table(os.fspath(path), pd.concat(map(example_rows, texts)))
 
-    return (replace(batch, examples=examples) for batch in read())
+    # As an iterator, the list is let go once it has been passed.
+    return (replace(batch, examples=examples) for batch in chain(iter(opening), batches))
 
 
 def _with_our_spellings(table: Table, values: pd.DataFrame) -> pd.DataFrame:

@@ -44,7 +44,7 @@ def with_whole_recordings(batches: Iterator[Table]) -> Iterator[Table]:
     for batch in batches:
         if _is_from_analysis_programs(batch):
             # Only all its recordings show where offsets count from, and it holds just one site.
-            yield replace(batch, frame=pd.concat([batch.frame, *(rest.frame for rest in batches)]))
+            yield Table(batch.name, pd.concat([batch.frame, *(rest.frame for rest in batches)]))
         elif not (column := batch.find("IN FILE")):
             yield batch
         elif waiting is None:
