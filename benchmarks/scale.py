@@ -80,7 +80,9 @@ COMMANDS = {
 WITH_WORKERS = ("import", "cluster", "report", "check", "update", "sounds", "tune")
 
 
-def methods(study: Study) -> dict[str, Callable[[], object]]:
+def methods(study: Study, second: Study) -> dict[str, Callable[[], object]]:
+    """The minutes are imported into `second`, which does not have them yet."""
+
     def summary(kind: str, options: dict[str, str]) -> Callable[[], object]:
         return lambda: study.summary(kind, **options)
 
@@ -90,11 +92,20 @@ def methods(study: Study) -> dict[str, Callable[[], object]]:
         **{
             " ".join(["summary", k, *options.values()]): summary(k, options) for k, options in KINDS
         },
+        "plot diel": lambda: study.plot("diel", by="sound", to="out.png"),
         "compare": lambda: study.compare("comparison", group="season"),
         "table by month": lambda: study.table("site,month"),
         "table by hour": lambda: study.table("hour"),
+        "export Parquet": lambda: study.export("out.parquet"),
+        "export CSV": lambda: study.export("out.csv"),
+        "export NetCDF": lambda: study.export("out.nc"),
         "report": study.report,
         "update": study.update,
+        "update again": study.update,
+        "sounds": lambda: study.sounds("labels.csv"),
+        "tune": study.tune,
+        "import": lambda: second.import_("minutes.parquet", sites="sites.csv", profile="field"),
+        "cluster": second.cluster,
     }
 
 
@@ -180,9 +191,12 @@ def time_study(size: str, given: argparse.Namespace) -> None:
         add_levels(study.folder)
     if given.python:
         study.summary("clusters")  # This loads the libraries.
-        for name, method in methods(study).items():
-            if is_wanted(name):
-                time_method(name, method)
+        with tempfile.TemporaryDirectory() as empty:
+            second = Study(Path(empty, "study"), workers=given.workers, progress=False)
+            begin_with_levels(second)
+            for name, method in methods(study, second).items():
+                if is_wanted(name):
+                    time_method(name, method)
     else:
         for name in filter(is_wanted, COMMANDS):
             time_command(name, COMMANDS[name], given.workers)
